@@ -25,6 +25,9 @@ struct Grant;
 class Holding;
 class RefusalTally;
 class Reloader;
+namespace hub {
+class Link;
+}
 
 // Prints "postern: MESSAGE" and a newline on stderr.
 void say_on_stderr(const std::string& message);
@@ -63,7 +66,8 @@ using Admission = std::variant<Admitted, Refusal>;
 
 Refusal not_recorded(const WriteFailure& failure);
 
-// Every method may be called from any thread. A gate has no thread and no descriptor until it holds an action.
+// Every method may be called from any thread. A gate has no thread and no descriptor until it holds an action,
+// unless it is logged in to a hub.
 class Gate {
  public:
   // `loaded` is what `places` gave in this process, and has a policy. The recorder must outlive the gate. It throws
@@ -78,6 +82,8 @@ class Gate {
   const std::shared_ptr<const NamedPolicy>& first_policy() const { return first_policy_; }
   const std::filesystem::path& state_folder() const { return state_folder_; }
   const Requester& requester() const { return requester_; }
+  // Null unless the gate is logged in to a hub.
+  const hub::Link* hub_link() const { return hub_link_.get(); }
 
   // Looks at the policy's files, and loads them again if they changed. The pointer changes only with the policy.
   std::shared_ptr<const Rulebook> rulebook();
@@ -122,6 +128,7 @@ class Gate {
   std::filesystem::path state_folder_;
   Requester requester_;
   std::unique_ptr<Reloader> reloader_;
+  std::shared_ptr<hub::Link> hub_link_;
   std::unique_ptr<RefusalTally> tally_;
   std::atomic<bool> log_is_failing_ = false;
   std::unique_ptr<Holding> holding_;

@@ -9,7 +9,7 @@ namespace postern::gateway {
 
 // Why an action does not happen. Each text is one line that is safe to print.
 struct Refusal {
-  enum class Kind { by_policy, not_recorded };
+  enum class Kind { by_policy, not_recorded, hub_unavailable };
 
   Kind kind = Kind::by_policy;
   std::string action;

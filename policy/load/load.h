@@ -12,6 +12,8 @@
 
 namespace postern::policy {
 
+class HubSource;
+
 // Where things are on this machine. Every path but those in `policy_files` is absolute.
 struct Places {
   Roots roots;
@@ -20,6 +22,7 @@ struct Places {
   std::filesystem::path user_folder;
   std::vector<std::filesystem::path> policy_files;  // If there are any, they replace the user's folder.
   bool observes = false;                            // `--observe`
+  std::shared_ptr<const HubSource> hub;             // Without it, the hub's layer is not looked for.
 
   std::filesystem::path project_folder() const;
 };
