@@ -70,13 +70,18 @@ void ExportFolder::read_policy(const Hash& digest, const std::function<void(std:
   File::open_regular(policy_file(digest)).read(take);
 }
 
-Evidence::Extent ExportFolder::extent() try {
-  const std::optional<std::string> note = part();
-  if (!note) return {};
-  Part claimed = Part::read(Note::parse(*note));
-  return {claimed.archived, std::move(claimed.selection)};
-} catch (const std::runtime_error& error) {
-  throw std::runtime_error(fmt::format("{} cannot be read: {}", part_file().string(), error.what()));
+Evidence::Extent ExportFolder::extent() {
+  try {
+    if (const std::optional<std::string> note = part()) {
+      Part claimed = Part::read(Note::parse(*note));
+      return {claimed.archived, std::move(claimed.selection)};
+    }
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error(fmt::format("{} cannot be read: {}", part_file().string(), error.what()));
+  }
+  const auto archived = from_decimal(clean_text(read_if_there(archived_file()).value_or("0")));
+  if (!archived) throw std::runtime_error(fmt::format("{} is not a number of records", archived_file().string()));
+  return {.archived = *archived};
 }
 
 std::optional<std::string> ExportFolder::part() { return read_note(part_file()); }

@@ -19,6 +19,8 @@ class ExportFolder : public Evidence {
   std::filesystem::path leaves_file() const { return path_ / "leaves"; }
   std::filesystem::path part_file() const { return path_ / "part"; }
   std::filesystem::path gaps_file() const { return path_ / "gaps"; }
+  // In place of a part's note, from whoever has no signing key. A record must bear it out.
+  std::filesystem::path archived_file() const { return path_ / "archived"; }
   std::filesystem::path handovers_file() const { return path_ / "handovers"; }
   std::filesystem::path witnessed_folder() const { return path_ / "witnessed"; }
   std::filesystem::path policy_folder() const { return path_ / "policies"; }

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "audit/os/file.h"
+#include "audit/record/record.h"
 
 namespace postern::audit {
 
@@ -30,7 +31,12 @@ void WithArchives::read_records(const std::function<void(const Record&)>& take) 
     });
   }
   if (next < archived_) throw std::runtime_error(fmt::format("record {} is in none of the given archives", next));
-  log_->read_records(take);
+  // A hub's export may have some of the archived records too.
+  bool is_past = false;
+  log_->read_records([&](const Record& record) {
+    is_past = is_past || archived_ == 0 || read_record(record.bytes).seq >= archived_;
+    if (is_past) take(record);
+  });
 }
 
 void WithArchives::read_policy(const Hash& digest, const std::function<void(std::string_view)>& take) {

@@ -109,4 +109,9 @@ std::optional<std::string> LogReader::record(std::uint64_t seq) {
   return copy_values(transaction, Table::records, seq, seq + 1).front();
 }
 
+std::vector<std::string> LogReader::records_from(std::uint64_t first) {
+  Transaction transaction(database_);
+  return copy_values(transaction, Table::records, first, size_);
+}
+
 }  // namespace postern::audit

@@ -41,6 +41,8 @@ class LogReader : public Evidence {
   Gap gap(std::uint64_t first, std::uint64_t limit);
   // Nothing if it was archived, or is not written yet.
   std::optional<std::string> record(std::uint64_t seq);
+  // The next 256 KiB or so. `first` must be a record that the store has.
+  std::vector<std::string> records_from(std::uint64_t first);
 
  private:
   std::vector<Checkpoint> witnessed_;  // Read first, so that none is later than the checkpoint.

@@ -42,6 +42,8 @@ class Frontier {
 
   std::uint64_t size() const { return size_; }
   Hash root() const;
+  // In the order in which the constructor asks for them.
+  std::span<const Hash> peaks() const { return peaks_; }
 
  private:
   void push(const Hash& hash, unsigned level);
