@@ -82,4 +82,12 @@ std::optional<std::string> ssh_signer(std::string_view armoured, std::string_vie
   return std::string(key_type) + " " + to_base64(framed(key_type) + framed(key));
 }
 
+std::optional<std::string> ssh_public_key(std::string_view line) {
+  if (take_until(line, ' ') != key_type) return std::nullopt;
+  const std::string blob = from_base64(line.substr(0, line.find_first_of(" \t\r\n"))).value_or("");
+  if (blob.size() < crypto_sign_PUBLICKEYBYTES) return std::nullopt;
+  if (blob != framed(key_type) + framed(blob.substr(blob.size() - crypto_sign_PUBLICKEYBYTES))) return std::nullopt;
+  return std::string(key_type) + " " + to_base64(blob);
+}
+
 }  // namespace postern::audit
