@@ -1,7 +1,7 @@
 "use strict";
 // Whatever comes from the log enters the page as a text node, never as markup.
 const report = JSON.parse(document.getElementById("data").textContent);
-const form = document.getElementById("filters");
+const form = /** @type {HTMLFormElement} */ (document.getElementById("filters"));
 const verdicts = ["allow", "ask", "deny"];
 const rowsAtFirst = 200;
 const rowsAtEachStep = 2000;
@@ -105,9 +105,11 @@ function showTimeline(decisions) {
   const [second, minute, hour, day] = [1e3, 6e4, 36e5, 864e5];
   const mostColumns = 100;
   const days = Math.ceil((last - first) / mostColumns / day);
-  const [step, stepName] = [[second, "second"], [10 * second, "10 seconds"], [minute, "minute"],
-                            [10 * minute, "10 minutes"], [hour, "hour"], [6 * hour, "6 hours"], [day, "day"]]
-    .find(([length]) => last - first < length * mostColumns) ?? [days * day, counted(days, "day")];
+  /** @type {[number, string][]} */
+  const steps = [[second, "second"], [10 * second, "10 seconds"], [minute, "minute"], [10 * minute, "10 minutes"],
+                 [hour, "hour"], [6 * hour, "6 hours"], [day, "day"]];
+  const [step, stepName] = steps.find(([length]) => last - first < length * mostColumns) ??
+                           [days * day, counted(days, "day")];
   const start = Math.floor(first / step) * step;
   const columns = Array.from({length: Math.max(24, Math.floor((last - start) / step) + 1)}, emptyTally);
   const all = emptyTally();
@@ -202,7 +204,7 @@ function showEvents(events) {
 
 function showFindings() {
   const wanted = Object.fromEntries(new FormData(form));
-  const words = wanted.text.toLowerCase().split(/\s+/);
+  const words = String(wanted.text).toLowerCase().split(/\s+/);
   const events = report.events.filter(event =>
     ["verdict", "rule", "host", "agent"].every(name => !wanted[name] || event[name] === wanted[name]) &&
     event.time >= wanted.since && (!wanted.until || event.time.slice(0, 10) <= wanted.until) &&

@@ -15,7 +15,8 @@ const KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQE
 class Editor {
   constructor(flags) {
     this.folder = fs.mkdtempSync(path.resolve("é #% "));
-    this.process = spawn(POSTERN, ["lsp", "--stdio", ...flags], { cwd: this.folder, stdio: ["pipe", "pipe", "inherit"] });
+    this.process = spawn(POSTERN, ["lsp", "--stdio", ...flags],
+                         { cwd: this.folder, stdio: ["pipe", "pipe", "inherit"] });
     this.connection = lsp.createProtocolConnection(this.process.stdout, this.process.stdin);
     this.shown = new Map();
     this.waiting = new Map();
@@ -171,8 +172,10 @@ session("a part is checked within the policy that includes it", async (editor) =
 
 session("a managed layer lends its names, and can itself be edited", async (editor) => {
   editor.write("company/policy.gate", "list keys = [a]\ndeny read @keys\n");
-  assert.deepEqual(await editor.problems(await editor.open("team.gate", "deny tool @keys\n")), []);
-  assert.deepEqual(await editor.problems(await editor.open("company/policy.gate", "list keys = [b]\ndeny read @keys\n")), []);
+  assert.deepEqual(await editor.problems(await editor.open("team.gate", "deny tool @keys\n")),
+                   []);
+  assert.deepEqual(await editor.problems(await editor.open("company/policy.gate", "list keys = [b]\ndeny read @keys\n")),
+                   []);
 }, ["--layer", "managed=company"]);
 
 session("completion offers what fits the place", async (editor) => {
@@ -301,12 +304,14 @@ session("the linter's fixes apply", (editor) => checkFixes(editor, [
   ["a.gate", "\ufefflist idle = [\r\n  a]\r\ndeny read b\r\n", "\ufeffdeny read b\r\n"],
   ["b.gate", "deny read a\nallow connect a.test until 2001-01-01", "deny read a\n"],
   ["c.gate", "deny tool 😀* except other\r\n", "deny tool 😀*\r\n"],
-  ["d.json", '{"permissions": {"deny": ["Read(😀)", "Bash(git)"]}}', '{"permissions": {"deny": ["Read(😀)", "Bash(git *)"]}}'],
+  ["d.json", '{"permissions": {"deny": ["Read(😀)", "Bash(git)"]}}',
+   '{"permissions": {"deny": ["Read(😀)", "Bash(git *)"]}}'],
 ]));
 
 for (const flags of [[], ["--trusted"]]) {
   session(`the findings are those of postern lint ${flags}`, async (editor) => {
-    const text = "set sandbox.files = false\ndeny read x\nallow connect *.co.uk\n# lint-ignore unused-list: soon\nlist a = [b]\n";
+    const text = "set sandbox.files = false\ndeny read x\nallow connect *.co.uk\n" +
+                 "# lint-ignore unused-list: soon\nlist a = [b]\n";
     editor.write(".postern/policy.gate", text);
     const words = ["lint", "--json", ...flags, ".postern/policy.gate"];
     const { findings } = JSON.parse(execFileSync(POSTERN, words, { cwd: editor.folder }));
