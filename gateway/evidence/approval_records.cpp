@@ -20,14 +20,18 @@ void write_event(JsonWriter& json, const ApprovalRecord::Requested& request) {
 
 void write_event(JsonWriter& json, const ApprovalRecord::Answered& answer) {
   json.key("event").text(answer.approves ? "approved" : "denied");
-  json.key("user").object([&] {
-    json.key("uid").number(answer.uid);
-    json.key("name");
-    answer.user.empty() ? json.null() : json.text(answer.user);
-  });
+  if (answer.is_from_hub) {
+    json.key("via").text("hub");
+  } else {
+    json.key("user").object([&] {
+      json.key("uid").number(answer.uid);
+      json.key("name");
+      answer.user.empty() ? json.null() : json.text(answer.user);
+    });
+  }
   if (!answer.reason.empty()) json.key("reason").text(answer.reason);
+  if (!answer.approver.empty()) json.key("approver").text(answer.approver);
   if (answer.signature.empty()) return;
-  json.key("approver").text(answer.approver);
   json.key("signed").text(answer.signed_text);
   json.key("signature").text(answer.signature);
 }
@@ -49,6 +53,14 @@ void write_requester(JsonWriter& json, const Requester& requester) {
   json.key("requester").object([&] {
     json.key("name").text(requester.name);
     if (!requester.signature.empty()) json.key("signature").text(requester.signature);
+  });
+  if (!requester.hub) return;
+  json.key("hub").object([&] {
+    const HubStart& hub = *requester.hub;
+    json.key("gate").text(hub.gate);
+    json.key("rules").number(hub.rules);
+    json.key(hub.confirmation.empty() ? "owner" : "confirmed_by").text(requester.name);
+    if (!hub.confirmation.empty()) json.key("confirmation").text(hub.confirmation);
   });
 }
 

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -13,10 +14,18 @@ namespace postern::gateway {
 
 class JsonWriter;
 
+// What makes a run on a gate of a hub its requester's.
+struct HubStart {
+  std::string gate;
+  std::string confirmation;  // Its id at the hub. Empty on a gate with an owner.
+  std::uint64_t rules = 0;   // The serial of the rule set in force.
+};
+
 // Who started a run, by an approver's name.
 struct Requester {
-  std::string name;       // Empty if no approver did.
-  std::string signature;  // From `--as`. Without one, the name is the Linux user's.
+  std::string name;             // Empty if no approver did.
+  std::string signature;        // From `--as`. Without one, the name is the Linux user's.
+  std::optional<HubStart> hub;  // With it, the name is of whoever confirmed the run, or of the gate's owner.
 };
 
 // Goes with the decision on an action that is held.
@@ -38,9 +47,10 @@ struct ApprovalRecord {
     std::uint32_t uid = 0;  // Of whoever brought the answer.
     std::string user;
     std::string reason;
-    std::string approver;  // With the next two, only for a signed answer.
+    std::string approver;  // With the next two, only for a signed answer; alone, for a denial at the hub.
     std::string signed_text;
     std::string signature;
+    bool is_from_hub = false;
   };
   struct Used {
     std::vector<std::uint64_t> covers;  // The `ask` decisions that go on.

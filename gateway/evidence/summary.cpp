@@ -109,7 +109,7 @@ std::string approval_of(const Json& approval) {
   std::string text =
       fmt::format("of {}: {} {}", text_of(approval, "decision"), text_of(approval, "id"), text_of(approval, "event"));
   if (approval.contains("approver")) {
-    text += fmt::format(" by {}, signed", text_of(approval, "approver"));
+    text += fmt::format(" by {}{}", text_of(approval, "approver"), approval.contains("signature") ? ", signed" : "");
   } else if (const Json& user = member(approval, "user"); user.is_object()) {
     text += " by " + text_of(user, member(user, "name").is_null() ? "uid" : "name");
   }

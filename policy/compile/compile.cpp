@@ -9,6 +9,7 @@
 #include "grammar/text/text.h"
 #include "policy/compile/compile_text.h"
 #include "policy/compile/rules.h"
+#include "policy/ir/hub_approvers.h"
 #include "policy/ir/setting.h"
 #include "policy/query/written.h"
 
@@ -84,19 +85,38 @@ class Merger {
   void add(const syntax::Statement& statement, const syntax::List& list) { scope_.define(statement, list); }
 
   void add(const syntax::Statement& statement, const syntax::Approver& written) {
+    if (layer_ == Layer::hub) return add_hub_approver(statement, written);
     Approver approver = compile_approver(written, scope_);
     approver.origin = scope_.origin_of(statement);
     for (const Approver& earlier : parts_.approvers) {
+      const bool has_key = std::ranges::count(keys_of(earlier), approver.key) > 0;
       if (earlier.name == approver.name) {
-        if (earlier.key != approver.key) scope_.redefined(written.name, earlier.origin);
+        if (!has_key && earlier.key != approver.key) scope_.redefined(written.name, earlier.origin);
         return;
       }
-      if (earlier.key == approver.key && !approver.key.empty()) {
+      if (has_key) {
         scope_.error(written.key.span, fmt::format("`{}` has this key too", earlier.name), "one key is one person");
       }
     }
     approver_names_.emplace_back(written.name.text);
     if (permits("approver", statement.start, "this approver")) parts_.approvers.push_back(std::move(approver));
+  }
+
+  // People add their own keys at a hub, so a key that is taken must not make the whole rule set unusable.
+  void add_hub_approver(const syntax::Statement& statement, const syntax::Approver& written) {
+    Approver line = compile_hub_approver(written, scope_);
+    const std::string& holder = hub_key_holders_.try_emplace(line.key, line.name).first->second;
+    if (!line.key.empty() && holder != line.name) {
+      scope_.warning(written.key.span, fmt::format("this key is ignored, because `{}` has it too", holder),
+                     "one key is one person");
+      line.key.clear();
+    }
+    const auto [place, is_new] = hub_approver_places_.try_emplace(line.name, parts_.approvers.size());
+    if (is_new) {
+      approver_names_.emplace_back(written.name.text);
+      parts_.approvers.push_back({.name = line.name, .origin = scope_.origin_of(statement)});
+    }
+    add_hub_key(parts_.approvers[place->second], line.key);
   }
 
   void add(const syntax::Statement& statement, const syntax::Setting& written) {
@@ -151,6 +171,8 @@ class Merger {
     if (const auto& higher = above_.origin(setting)) {
       scope_.warning(
           span, fmt::format("this is ignored, because it would loosen what {}:{} sets", higher->file, higher->line));
+    } else if (layer_ > lowest && lowest == Layer::hub) {
+      scope_.warning(span, "this is ignored, because only a hub's rule set can loosen it");
     } else if (layer_ > lowest) {
       scope_.warning(span, fmt::format("this is ignored, because only the managed {}layer can loosen it",
                                        lowest == Layer::user ? "or the user's " : ""));
@@ -227,6 +249,8 @@ class Merger {
   Policy::Parts parts_;
   std::set<std::string> loaded_;
   std::vector<std::string_view> approver_names_;  // Ignored ones too: a quorum that needs them cannot be met.
+  std::map<std::string, std::string> hub_key_holders_;
+  std::map<std::string, std::size_t> hub_approver_places_;
   std::map<std::string, NamedRule> named_rules_;
 
   // The layer that is being added.

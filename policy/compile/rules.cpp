@@ -11,6 +11,7 @@
 #include "grammar/text/text.h"
 #include "policy/compile/matchers.h"
 #include "policy/ir/fields.h"
+#include "policy/ir/hub_approvers.h"
 #include "policy/ir/names.h"
 #include "policy/ir/settings.h"
 
@@ -144,6 +145,17 @@ Approver compile_approver(const syntax::Approver& written, Scope& scope) {
   scope.check_name(written.name);
   scope.attempt(written.key.span, [&] { approver.key = parse_key(written.key.text); });
   return approver;
+}
+
+Approver compile_hub_approver(const syntax::Approver& written, Scope& scope) {
+  const std::string& key = written.key.text;
+  if (key != no_key && !key.starts_with("passkey ")) return compile_approver(written, scope);
+  scope.check_name(written.name);
+  if (key == no_key) return {written.name.text};
+  if (grammar::split(key, " ").size() != 3 || key.find(',') != std::string::npos) {
+    scope.error(written.key.span, "this is not a passkey", "it is written `passkey SITE BASE64`");
+  }
+  return {written.name.text, key};
 }
 
 HostPattern parse_credential_host(std::string_view text) {

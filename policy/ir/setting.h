@@ -12,6 +12,7 @@ enum class Setting {
   unsure,
   hold,
   approval_expiry,
+  approval_four_eyes,
   unattended,
   notify,
   inspect,

@@ -65,6 +65,8 @@ std::span<const SettingInfo> setting_table() {
        "How long an action waits for an approval"},
       {Setting::approval_expiry, "approval.expiry", duration, {}, {"15m"},
        "How long an approval can be used"},
+      {Setting::approval_four_eyes, "approval.four_eyes", choice, on_is_tighter, {"true"},
+       "On a gate of a hub, keep whoever started a run from approving its requests", nullptr, Layer::hub},
       {Setting::unattended, "unattended", choice, on_is_tighter, {"false"},
        "Refuse every ask at once"},
       {Setting::notify, "notify", text, {}, {""},

@@ -11,6 +11,7 @@ namespace postern::gateway {
 struct RequesterClaim {
   std::optional<std::string> name;
   std::optional<std::string> key_file;
+  std::optional<Requester> confirmed;  // On a gate of a hub, if the person is known before the gate is made.
 };
 
 // Who starts this run. It may prompt for a passphrase. Throws if the claim cannot be signed, or if the policy has a
