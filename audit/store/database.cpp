@@ -71,7 +71,7 @@ void Database::prepare() {
   const std::uint64_t bytes = status.st_size;
   if (bytes == 0) throw DamagedLog(file_, "is empty");
 
-  const bool changed = status.st_ino != inode_ || bytes < bytes_when_mapped_;
+  const bool changed = status.st_ino != inode_ || bytes < bytes_when_mapped_ || reads_ahead_ != map_reads_ahead_;
   if (failed_ || changed || bytes - bytes_when_mapped_ + bytes_read_ > bytes_between_maps) {
     // In another folder, the file would be written under the wrong lock.
     if (!is_still_in_place(folder_)) throw std::runtime_error(file_.string() + " was replaced while it was in use");
@@ -90,7 +90,7 @@ void Database::map(std::uint64_t file_bytes) {
   check(mdb_env_set_assert(environment, report_bad_page));
   check(mdb_env_set_maxdbs(environment, table_names.size()));
   check(mdb_env_set_mapsize(environment, file_bytes + map_headroom));
-  const unsigned access = mode_ == Mode::read ? MDB_RDONLY : 0;
+  const unsigned access = (mode_ == Mode::read ? MDB_RDONLY : 0) | (reads_ahead_ ? 0 : MDB_NORDAHEAD);
   check(mdb_env_open(environment, file_.c_str(), MDB_NOSUBDIR | MDB_NOLOCK | access, S_IRUSR | S_IWUSR));
 
   // LMDB leaves this descriptor open across exec, where a command could write the log through it.
@@ -100,6 +100,7 @@ void Database::map(std::uint64_t file_bytes) {
 
   bytes_when_mapped_ = file_bytes;
   bytes_read_ = 0;
+  map_reads_ahead_ = reads_ahead_;
   failed_ = false;
 }
 

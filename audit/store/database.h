@@ -40,6 +40,10 @@ class Database {
 
   const std::filesystem::path& file() const { return file_; }
 
+  // Whether, from the next transaction on, a page that is not in memory is fetched with the hundred or so around it.
+  // At first it is, which suits a scan. A look-up needs only the one.
+  void set_read_ahead(bool reads_ahead) { reads_ahead_ = reads_ahead; }
+
  private:
   friend class Transaction;
   struct Close {
@@ -58,6 +62,8 @@ class Database {
   ino_t inode_ = 0;
   std::uint64_t bytes_when_mapped_ = 0;
   std::uint64_t bytes_read_ = 0;
+  bool reads_ahead_ = true;
+  bool map_reads_ahead_ = true;
   bool failed_ = false;
 };
 

@@ -34,6 +34,8 @@ std::vector<std::string> copy_values(Transaction& transaction, Table table, std:
 
 LogReader::LogReader(const LogFolder& folder)
     : witnessed_(read_witnessed(folder.witnessed_folder())), database_(folder.store_file(), Database::Mode::read) {
+  // A proof's hashes lie far apart, and few pages of a large log are in memory.
+  database_.set_read_ahead(false);
   Transaction transaction(database_);
   check_not_replaced(folder, transaction);
   checkpoint_ = read_checkpoint(transaction);
@@ -43,6 +45,7 @@ LogReader::LogReader(const LogFolder& folder)
 }
 
 void LogReader::read_records(const std::function<void(const Record&)>& take) {
+  database_.set_read_ahead(true);
   for (std::uint64_t next = std::max(start_, archived_); next < size_;) {
     std::vector<std::string> records;
     std::vector<std::string> hashes;
@@ -59,6 +62,7 @@ void LogReader::read_records(const std::function<void(const Record&)>& take) {
 }
 
 void LogReader::read_policy(const Hash& digest, const std::function<void(std::string_view)>& take) {
+  database_.set_read_ahead(true);
   for (std::size_t offset = 0;;) {
     std::string piece;
     {

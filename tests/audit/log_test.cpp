@@ -358,5 +358,22 @@ TEST_F(Export, APipeInItDoesNotHangTheVerifier) {
   }
 }
 
+// What the kernel has been told about this process's one map of `file`.
+bool reads_ahead(const fs::path& file) {
+  const std::string maps = read_file("/proc/self/smaps");
+  const std::size_t flags = maps.find("VmFlags:", maps.find(fs::canonical(file).string()));
+  return maps.substr(flags, maps.find('\n', flags) - flags).find(" rr") == std::string::npos;
+}
+
+TEST_F(Log, AProofReadsSinglePagesAndAScanReadsAhead) {
+  add_records(100);
+  LogReader reader(log);
+  const Proof proof = prove_inclusion(7, reader.size(), reader.subtrees());
+  EXPECT_TRUE(is_included(7, leaf_hash(reader.record(7).value()), reader.signed_head(key()), proof));
+  EXPECT_FALSE(reads_ahead(log.store_file()));
+  EXPECT_EQ(audit::verify(reader, key(), {}).problem, std::nullopt);
+  EXPECT_TRUE(reads_ahead(log.store_file()));
+}
+
 }  // namespace
 }  // namespace postern::audit
