@@ -73,6 +73,38 @@ bool details_agree(const Place& a, const Place& b) {
   return a.detail.starts_with(b.detail) || b.detail.starts_with(a.detail);
 }
 
+using Entry = Neighbours::Entry;
+
+void sort_by_key(std::vector<Entry>& entries) {
+  std::ranges::sort(entries, {}, [](const Entry& entry) -> const std::string& { return entry.place.key; });
+}
+
+std::vector<const Entry*> near_among(const std::vector<Entry>& entries, const Place& place) {
+  std::vector<const Entry*> found;
+  const std::string_view key = place.key;
+  for (std::size_t slash = key.find('/'); slash != npos; slash = key.find('/', slash + 1)) {
+    const std::string_view start = key.substr(0, slash + 1);
+    const auto belongs = [&](const Entry& entry) {
+      return start == key ? entry.place.key.starts_with(key) : entry.place.key == start;
+    };
+    auto entry = std::ranges::partition_point(entries, [&](const Entry& each) { return each.place.key < start; });
+    for (; entry != entries.end() && belongs(*entry); ++entry) {
+      if (details_agree(place, entry->place)) found.push_back(&*entry);
+    }
+  }
+  std::ranges::sort(found, {}, &Entry::ref);
+  return found;
+}
+
+std::string shelf_of_grants() { return "grants "; }
+std::string shelf_of_patterns(std::uint32_t rule) { return std::to_string(rule) + " for "; }
+std::string shelf_of_exceptions(std::uint32_t rule) { return std::to_string(rule) + " except "; }
+
+// The default closes nothing to reading, and nothing in the workspace.
+bool may_grant(const Rule& rule, const FilePattern& pattern) {
+  return rule.kind == RuleKind::write && rule.verdict != Verdict::deny && pattern.anchor != Anchor::workspace;
+}
+
 }  // namespace
 
 bool lists_refs(const Rule& rule) { return rule.kind == RuleKind::push && rule.verdict == Verdict::allow; }
@@ -114,27 +146,39 @@ Neighbours::Neighbours(const Policy& policy) {
       for (ref.pattern = 0; ref.pattern < rule.matcher_at(ref.matcher).patterns.size(); ++ref.pattern) {
         const bool with_listing = stands_for_listing(rule, ref);
         entries_.push_back({place_of(policy, ref, with_listing), ref, with_listing});
+        if (is_file(rule.kind)) shelve(rule, entries_.back());
       }
     }
   }
-  std::ranges::sort(entries_, {}, [](const Entry& entry) -> const std::string& { return entry.place.key; });
+  sort_by_key(entries_);
+  sort_by_key(shelved_);
 }
 
-std::vector<const Neighbours::Entry*> Neighbours::near(const Place& place) const {
-  std::vector<const Entry*> found;
-  const std::string_view key = place.key;
-  for (std::size_t slash = key.find('/'); slash != npos; slash = key.find('/', slash + 1)) {
-    const std::string_view start = key.substr(0, slash + 1);
-    const auto belongs = [&](const Entry& entry) {
-      return start == key ? entry.place.key.starts_with(key) : entry.place.key == start;
-    };
-    auto entry = std::ranges::partition_point(entries_, [&](const Entry& each) { return each.place.key < start; });
-    for (; entry != entries_.end() && belongs(*entry); ++entry) {
-      if (details_agree(place, entry->place)) found.push_back(&*entry);
-    }
-  }
-  std::ranges::sort(found, {}, &Entry::ref);
-  return found;
+void Neighbours::shelve(const Rule& rule, const Entry& entry) {
+  const PatternRef ref = entry.ref;
+  const auto put_on = [&](const std::string& shelf) { shelved_.push_back({{shelf + entry.place.key}, ref}); };
+  if (ref.matcher != 0) return put_on(shelf_of_exceptions(ref.rule));
+  put_on(shelf_of_patterns(ref.rule));
+  if (may_grant(rule, std::get<FilePattern>(rule.matcher.patterns[ref.pattern]))) put_on(shelf_of_grants());
+}
+
+std::vector<const Entry*> Neighbours::near(const Place& place) const { return near_among(entries_, place); }
+
+std::vector<PatternRef> Neighbours::on_shelf(const std::string& shelf, const Place& place) const {
+  const std::vector<const Entry*> found = near_among(shelved_, {shelf + place.key});
+  std::vector<PatternRef> refs(found.size());
+  std::ranges::transform(found, refs.begin(), &Entry::ref);
+  return refs;
+}
+
+std::vector<PatternRef> Neighbours::grants_near(const Place& place) const { return on_shelf(shelf_of_grants(), place); }
+
+std::vector<PatternRef> Neighbours::patterns_near(std::uint32_t rule, const Place& place) const {
+  return on_shelf(shelf_of_patterns(rule), place);
+}
+
+std::vector<PatternRef> Neighbours::exceptions_near(std::uint32_t rule, const Place& place) const {
+  return on_shelf(shelf_of_exceptions(rule), place);
 }
 
 }  // namespace postern::policy::analysis

@@ -38,8 +38,19 @@ class Neighbours {
   // In the policy's order.
   std::vector<const Entry*> near(const Place& place) const;
 
+  // These are parts of `near` for a place among files, and cost no more than they return.
+  // The patterns that can open what the default closes. Any other can only make a verdict stricter.
+  std::vector<PatternRef> grants_near(const Place& place) const;
+  std::vector<PatternRef> patterns_near(std::uint32_t rule, const Place& place) const;
+  std::vector<PatternRef> exceptions_near(std::uint32_t rule, const Place& place) const;
+
  private:
-  std::vector<Entry> entries_;  // Sorted by key.
+  void shelve(const Rule& rule, const Entry& entry);
+  std::vector<PatternRef> on_shelf(const std::string& shelf, const Place& place) const;
+
+  // Both are sorted by key.
+  std::vector<Entry> entries_;
+  std::vector<Entry> shelved_;  // The file patterns again, with a shelf's name before each key.
 };
 
 }  // namespace postern::policy::analysis

@@ -15,6 +15,15 @@ constexpr std::uint64_t steps_per_region = 1'000'000;
 constexpr std::uint64_t steps_per_neighbour = 200;
 constexpr std::uint64_t steps_per_preference = 200'000;
 
+Near refs_of(const std::vector<std::vector<const Neighbours::Entry*>>& entries) {
+  Near near;
+  for (const auto& side : entries) {
+    near.emplace_back(side.size());
+    std::ranges::transform(side, near.back().begin(), &Neighbours::Entry::ref);
+  }
+  return near;
+}
+
 }  // namespace
 
 Formula falls_below(Logic& logic, Verdict least, const Verdicts& strict, std::span<const Verdicts> other) {
@@ -42,19 +51,14 @@ Witness Search::find(const Region& region, const Question& question, Budget& bud
   if (region.formula == Formula::never) return {};
   if (budget.is_spent()) return {Status::out_of_budget};
   Entries entries = entries_near(region.place);
-  Witness witness = find_among(region, entries, question, budget);
+  Witness witness = find_among(region, refs_of(entries), question, budget);
   if (witness.status != Status::out_of_budget) return witness;
   return find_piecewise(region, std::move(entries), question, budget);
 }
 
-Witness Search::find_among(const Region& region, const Entries& entries, const Question& question, Budget& budget) {
-  Near near;
+Witness Search::find_among(const Region& region, const Near& near, const Question& question, Budget& budget) {
   std::uint64_t count = 0;
-  for (const auto& side : entries) {
-    near.emplace_back(side.size());
-    std::ranges::transform(side, near.back().begin(), &Neighbours::Entry::ref);
-    count += side.size();
-  }
+  for (const auto& side : near) count += side.size();
   try {
     Budget share(steps_per_region + steps_per_neighbour * count, budget);
     share.spend(count + 1);
@@ -93,6 +97,7 @@ std::optional<Example> Search::confirmed(const Point& point, RuleKind kind, cons
   for (Example& example : examples_at(point, subject_of(kind), space_)) {
     if (question.confirms(example)) return std::move(example);
   }
+  if (question.on_miss) question.on_miss(point);
   return std::nullopt;
 }
 
@@ -125,7 +130,8 @@ Witness Search::find_piecewise(const Region& region, Entries entries, const Ques
   const auto repeats = std::ranges::unique(pieces, {}, &Region::formula);
   pieces.erase(repeats.begin(), repeats.end());
 
-  Witness result = find_among({region.kind, region.place, logic.all(std::move(rest))}, entries, question, budget);
+  Witness result =
+      find_among({region.kind, region.place, logic.all(std::move(rest))}, refs_of(entries), question, budget);
   for (const Region& piece : pieces) {
     if (result.is_found() || result.status == Status::out_of_budget) break;
     if (Witness witness = find(piece, question, budget); !witness.is_none()) result = std::move(witness);

@@ -42,6 +42,8 @@ struct Question {
   std::function<Formula(const Near& near, std::span<const Lean> leans)> goal;
   // The last word on each example. Without it, none is made.
   std::function<bool(const Example&)> confirms;
+  // If it is set, it is told of each point where the goal held and no example was confirmed.
+  std::function<void(const Point&)> on_miss;
 };
 
 // The strict side's verdict is at least `least` in one reading, and the other's is below it in all.
@@ -58,12 +60,13 @@ class Search {
   // Where one pattern matches.
   Region region_of(std::size_t side, PatternRef ref);
   Witness find(const Region& region, const Question& question, Budget& budget);
+  // The same, if `near` holds all the patterns that the question needs.
+  Witness find_among(const Region& region, const Near& near, const Question& question, Budget& budget);
 
  private:
   using Entries = std::vector<std::vector<const Neighbours::Entry*>>;
 
   Entries entries_near(const Place& place) const;
-  Witness find_among(const Region& region, const Entries& entries, const Question& question, Budget& budget);
   Witness find_example(const Region& region, const Near& near, const Question& question, Budget& budget);
   Witness find_piecewise(const Region& region, Entries entries, const Question& question, Budget& budget);
   std::optional<Example> confirmed(const Point& point, RuleKind kind, const Question& question);

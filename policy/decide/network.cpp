@@ -48,12 +48,13 @@ class NetworkJudge {
     const std::optional<std::string_view> no_path;
     RuleIndex::Found found;
     index.find_network(Service::web, host, address_, action_.request ? path_ : no_path, found);
-    if (action_.ref || !action_.request) {
+    if (!action_.request) {
       index.find_network(Service::git, host, address_, no_path, found);
     } else if (git_) {
       index.find_network(Service::git, host, address_, git_->repository, found);
     }
-    refs_are_listed_ = (action_.ref || !action_.request) && an_allow_push_names_host(found);
+    refs_are_listed_ = action_.ref ? an_allow_push_names_host(all_git_patterns_of_host())
+                                   : !action_.request && an_allow_push_names_host(found);
 
     judge_.match(
         found, [this](const Candidate& candidate) { return test(candidate); },
@@ -92,6 +93,12 @@ class NetworkJudge {
   const NetworkPattern* covering(const Pattern& pattern) const {
     const auto* network = std::get_if<NetworkPattern>(&pattern);
     return network != nullptr && covers(network->host, action_.endpoint, address_) ? network : nullptr;
+  }
+
+  RuleIndex::Found all_git_patterns_of_host() const {
+    RuleIndex::Found found;
+    judge_.policy().index().find_network(Service::git, action_.endpoint.host, address_, std::nullopt, found);
+    return found;
   }
 
   bool an_allow_push_names_host(const RuleIndex::Found& found) const {

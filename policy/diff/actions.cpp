@@ -5,6 +5,7 @@
 
 #include "policy/analysis/search.h"
 #include "policy/diff/edits.h"
+#include "policy/diff/file_search.h"
 #include "policy/diff/findings.h"
 #include "policy/diff/quorums.h"
 #include "policy/diff/statements.h"
@@ -107,7 +108,7 @@ class Comparison {
   }
 
   void find_verdicts(const Region& region, const Cause& cause, const Edit* edit) {
-    const Witness first = search_.find(region, verdict_question(region, std::nullopt), budget_);
+    const Witness first = find_step(region, edit, std::nullopt, budget_);
     findings_.add_doubt(cause, first.status, loosens());
     if (!first.is_found()) return;
     const Step told = tell_verdict(first.example, cause, edit);
@@ -116,9 +117,16 @@ class Comparison {
     for (const Step step : std::span(all_steps).first(is_file(region.kind) ? 1 : all_steps.size())) {
       if (step == told) continue;
       analysis::Budget share(steps_per_further_step, budget_);
-      const Witness further = search_.find(region, verdict_question(region, step), share);
+      const Witness further = find_step(region, edit, step, share);
       if (further.is_found()) tell_verdict(further.example, cause, edit);
     }
+  }
+
+  // Without a step, any will do.
+  Witness find_step(const Region& region, const Edit* edit, std::optional<Step> step, analysis::Budget& budget) {
+    const analysis::Question question = verdict_question(region, step);
+    if (edit != nullptr && is_file(region.kind)) return find_among_files(search_, *edit, region, question, budget);
+    return search_.find(region, question, budget);
   }
 
   std::vector<Verdicts> verdicts(std::size_t side, const Region& region, const Near& near,

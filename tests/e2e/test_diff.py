@@ -5,6 +5,7 @@ import json
 import re
 import shlex
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -187,6 +188,25 @@ def test_without_budget_or_example_it_is_undecided(world):
     assert "the budget ran out" in world.postern("diff", "--budget", "10", "old.gate", "new.gate").stdout
     # The ref is let through, but `check push` also asks about the discovery, which stays denied.
     assert compare(world, "allow http POST a.test\ndeny push a.test/r", "allow http POST a.test") == (3, [])
+
+
+def test_file_patterns_at_any_depth_are_not_weighed_in_pairs(world):
+    count = 200
+    old = [f"deny read k{i}.key\nask write p{i}.lock\ndeny read ./s{i}/secrets except *.md" for i in range(count)]
+    world.write("old.gate", "\n".join(old))
+    world.write("new.gate", "\n".join(f"ask read k{i}.key\ndeny read ./s{i}/secrets" for i in range(count)))
+    report = json.loads(world.postern("diff", "--json", "--budget", 50_000 * count, "old.gate", "new.gate").stdout)
+    assert report["undecided"] == []
+    assert Counter((change["from"], change["to"]) for change in report["changes"]) == {
+        ("deny", "ask"): count, ("ask", "allow"): count, ("allow", "deny"): count}
+
+
+def test_a_file_change_is_found_behind_many_rules_that_hide_it(world):
+    # Each hides only the next example, and there are more of them than the search takes in one at a time.
+    hiding = "".join(f"deny read a{'?' * length}\n" for length in range(24))
+    assert told(compare(world, hiding + "deny read a*", hiding)[1]) == ["deny -> allow: read a" + "x" * 24]
+    covering = hiding + f"deny read a{'?' * 24}*\n"
+    assert compare(world, covering + "deny read a*", covering) == (0, [])
 
 
 def test_a_long_list_does_not_flood(world):

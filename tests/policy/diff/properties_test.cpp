@@ -150,6 +150,38 @@ TEST_P(Diff, ARuleThatTheAnalysisFindsNeedlessChangesNoVerdict) {
 INSTANTIATE_TEST_SUITE_P(Subjects, Diff,
                          ::testing::Values(Subject::web, Subject::git, Subject::file, Subject::exec, Subject::tool));
 
+// A search among files leaves most patterns out, and relies on each edit's own search for what that edit causes.
+TEST(FileDiff, SeveralEditsDoNotHideEachOther) {
+  std::set<bool> seen;
+  EXPECT_TRUE(rc::check([&] {
+    std::string old_text = pick_defaults();
+    std::string new_text = old_text;
+    for (std::size_t i = 2 + pick_below(6); i > 0; --i) {
+      const std::string rule = pick_any_rule(Subject::file);
+      const std::size_t fate = pick_below(6);
+      if (fate != 0) old_text += rule;
+      if (fate == 1) new_text += rule.substr(0, std::min(rule.find(" except"), rule.size() - 1)).append("\n");
+      if (fate != 1 && fate != 2) new_text += rule;
+    }
+    const auto before = compiled(old_text);
+    const auto after = compiled(new_text);
+    const diff::Report report = diff::compare(*before, *after, test_day());
+    RC_LOG() << as_text(report);
+    RC_ASSERT(report.undecided.empty());
+    const auto is_told = [&](bool loosens) {
+      return std::ranges::count(report.changes, loosens, &diff::Change::loosens) != 0;
+    };
+    seen.insert(is_told(true));
+    if (is_told(true) && is_told(false)) return;
+    for (const Action& action : every_action(Subject::file, old_text + new_text)) {
+      const Verdict from = decide(*before, action).verdict;
+      const Verdict to = decide(*after, action).verdict;
+      if (from != to && !is_told(to < from)) RC_FAIL(describe(action));
+    }
+  }));
+  EXPECT_EQ(seen.size(), 2U);
+}
+
 std::string pick_text(const std::vector<const char*>& pieces, std::size_t most) {
   std::string text;
   for (std::size_t i = pick_below(most + 1); i > 0; --i) text += pieces[pick_below(pieces.size())];
