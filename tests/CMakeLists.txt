@@ -20,7 +20,7 @@ foreach(library grammar policy audit sandbox gateway)
     PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" TIMEOUT 300)
 endforeach()
 
-target_link_libraries(grammar_test PRIVATE shell_printer)
+target_link_libraries(grammar_test PRIVATE shell_printer postern_generated_parser)
 
 # Through this, the end-to-end tests compare the shell parser with real shells.
 add_executable(shell_reader e2e/support/shell_reader.cpp)

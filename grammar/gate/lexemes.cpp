@@ -1,14 +1,12 @@
 #include "grammar/gate/lexemes.h"
 
-#include "generated/GateLexer.h"
+#include "generated/GateParser.h"
 #include "grammar/gate/statements.h"
 
 namespace postern::grammar::gate {
 
 std::vector<Lexemes> lexemes_of(const Source& source) {
-  antlr4::ANTLRInputStream input(source.text().data(), source.text().size());
-  generated::GateLexer lexer(&input);
-  StatementReader reader(lexer);
+  StatementReader reader(source);
   std::vector<Lexemes> statements;
   for (Tokens tokens = reader.next(); !tokens.empty(); tokens = reader.next()) {
     Lexemes& lexemes = statements.emplace_back();

@@ -1,6 +1,5 @@
 #include "grammar/gate/parse.h"
 
-#include "generated/GateLexer.h"
 #include "generated/GateParser.h"
 #include "grammar/gate/convert.h"
 #include "grammar/gate/statements.h"
@@ -111,10 +110,7 @@ File parse(std::shared_ptr<const Source> source, Diagnostics& diagnostics) {
   File file{.source = std::move(source)};
   if (!check_encoding(file.source, diagnostics)) return file;
 
-  // The lexer ends with a token for any character, so it has no errors of its own.
-  antlr4::ANTLRInputStream input(file.source->text().data(), file.source->text().size());
-  generated::GateLexer lexer(&input);
-  StatementReader reader(lexer);
+  StatementReader reader(*file.source);
   StatementParser parser;
   for (Tokens tokens = reader.next(); !tokens.empty() && !diagnostics.is_full(); tokens = reader.next()) {
     std::string name = defined_name(tokens);

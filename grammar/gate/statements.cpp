@@ -1,21 +1,18 @@
 #include "grammar/gate/statements.h"
 
-#include "generated/GateLexer.h"
+#include "generated/GateParser.h"
 
 namespace postern::grammar::gate {
 namespace {
 
 using antlr4::Token;
-using generated::GateLexer;
+using Type = generated::GateParser;
 
-bool opens_statement(std::size_t type) {
-  return type == GateLexer::LABEL || (type >= GateLexer::POSTERN && type <= GateLexer::DENY);
-}
+bool opens_statement(std::size_t type) { return type == Type::LABEL || (type >= Type::POSTERN && type <= Type::DENY); }
 
 bool may_end_statement(std::size_t type) {
-  return type == GateLexer::WORD || type == GateLexer::STRING || type == GateLexer::CLOSE ||
-         type == GateLexer::PRIVATE || type == GateLexer::ONLY || type == GateLexer::PRESENT ||
-         type == GateLexer::ABSENT;
+  return type == Type::WORD || type == Type::STRING || type == Type::CLOSE || type == Type::PRIVATE ||
+         type == Type::ONLY || type == Type::PRESENT || type == Type::ABSENT;
 }
 
 bool starts_anew(const Token& token, const Token& previous, bool in_brackets) {
@@ -27,17 +24,17 @@ bool starts_anew(const Token& token, const Token& previous, bool in_brackets) {
 
 }  // namespace
 
-StatementReader::StatementReader(antlr4::TokenSource& lexer) : lexer_(lexer), ahead_(lexer.nextToken()) {}
+StatementReader::StatementReader(const Source& source) : scanner_(source.text()), ahead_(scanner_.next()) {}
 
 StatementReader::~StatementReader() = default;
 
 Tokens StatementReader::next() {
   Tokens tokens;
   bool in_brackets = false;
-  while (ahead_->getType() != Token::EOF && (tokens.empty() || !starts_anew(*ahead_, *tokens.back(), in_brackets))) {
-    if (ahead_->getType() == GateLexer::OPEN) in_brackets = true;
-    if (ahead_->getType() == GateLexer::CLOSE) in_brackets = false;
-    tokens.push_back(std::exchange(ahead_, lexer_.nextToken()));
+  while (ahead_ && (tokens.empty() || !starts_anew(*ahead_, *tokens.back(), in_brackets))) {
+    if (ahead_->getType() == Type::OPEN) in_brackets = true;
+    if (ahead_->getType() == Type::CLOSE) in_brackets = false;
+    tokens.push_back(std::exchange(ahead_, scanner_.next()));
   }
   return tokens;
 }

@@ -1,16 +1,12 @@
-// Cuts the lexer's tokens into statements. One starts in column one, and goes on over indented lines or up to its
+// Cuts a file's tokens into statements. One starts in column one, and goes on over indented lines or up to its
 // closing bracket.
 #pragma once
 
 #include <memory>
 #include <vector>
 
+#include "grammar/gate/scanner.h"
 #include "grammar/text/source.h"
-
-namespace antlr4 {
-class Token;
-class TokenSource;
-}  // namespace antlr4
 
 namespace postern::grammar::gate {
 
@@ -18,14 +14,15 @@ using Tokens = std::vector<std::unique_ptr<antlr4::Token>>;
 
 class StatementReader {
  public:
-  explicit StatementReader(antlr4::TokenSource& lexer);
+  // The source must have passed `check_encoding`.
+  explicit StatementReader(const Source& source);
   ~StatementReader();
 
   // Empty at the end of the file.
   Tokens next();
 
  private:
-  antlr4::TokenSource& lexer_;
+  Scanner scanner_;
   std::unique_ptr<antlr4::Token> ahead_;
 };
 
