@@ -16,8 +16,7 @@ void GateFlags::add_to(Command& command) {
 gateway::GateOptions GateFlags::gate_options(const std::string& default_agent, gateway::Wall wall) const {
   gateway::GateOptions options{.agent = agent_.value_or(default_agent),
                                .announces_refusals = wall == gateway::Wall::proxy_only,
-                               .quiet = quiet_,
-                               .has_mounts = wall == gateway::Wall::sandbox};
+                               .quiet = quiet_};
   options.requester = requester_;
   if (hold_) {
     const bool is_number = !hold_->empty() && hold_->find_first_not_of("0123456789") == std::string::npos;

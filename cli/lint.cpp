@@ -61,9 +61,10 @@ std::string with_summary(const Findings& findings) {
 
 Findings find_all(const Options& options) {
   if (options.paths.empty()) throw BadValue("name the files or folders to lint", "for example: postern lint .postern");
-  constexpr std::array walls{gateway::Wall::sandbox, gateway::Wall::proxy_only, gateway::Wall::unconfined};
-  const gateway::Wall wall =
-      walls.at(choose("backend", options.backend.value_or("sandbox"), {"sandbox", "proxy", "unconfined"}));
+  constexpr std::array walls{gateway::Wall::sandbox, gateway::Wall::container, gateway::Wall::microvm,
+                             gateway::Wall::proxy_only, gateway::Wall::unconfined};
+  const gateway::Wall wall = walls.at(choose("backend", options.backend.value_or("sandbox"),
+                                             {"sandbox", "container", "microvm", "proxy", "unconfined"}));
   const lint::Options how{policy::now(), [wall](const policy::Policy& each) { return find_gaps(each, wall); },
                           options.trusted, !options.all};
   std::set<lint::Code> ignored;
@@ -117,7 +118,8 @@ void add_lint(Command& postern) {
   command.flag("--strict", options->strict, "Exit 1 on warnings too")
       .option("--format", "FORMAT", options->format, "text, json, github (annotations) or sarif")
       .flag("--json", options->json, "The same as --format json")
-      .option("--backend", "NAME", options->backend, "What will enforce the policy: sandbox, proxy or unconfined")
+      .option("--backend", "NAME", options->backend,
+              "What will enforce the policy: sandbox, container, microvm, proxy or unconfined")
       .flag("--trusted", options->trusted, "Take a policy in .postern/ as pinned by `postern trust`")
       .flag("--all", options->all, "Show each of many like warnings in a settings file")
       .option("--ignore", "CODE", options->ignored, "Leave out these warnings; may be repeated")

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/backend_flags.h"
 #include "cli/commands.h"
 #include "cli/credential_flags.h"
 #include "cli/gate_flags.h"
@@ -22,6 +23,7 @@ namespace {
 
 struct RunFlags {
   PolicyFlags policy;
+  BackendFlags backend;
   GateFlags gate;
   CredentialFlags credentials;
   std::vector<std::string> variables;
@@ -96,7 +98,6 @@ int run(const RunFlags& flags) {
   gateway::RunOptions options{.command = flags.command,
                               .variables = parse_variables(flags.variables),
                               .tty = parse_tty(flags.tty.value_or("auto")),
-                              .gate = flags.gate.gate_options(name, gateway::Wall::sandbox),
                               .proxy = flags.gate.proxy_options()};
   options.limits = parse_limits(flags);
   if (flags.max_output) options.tty = sandbox::TtyChoice::no;
@@ -104,6 +105,8 @@ int run(const RunFlags& flags) {
   policy::Places places = flags.policy.places();
   places.observes = flags.observe;
   policy::Loaded loaded = load_policy(places, flags.gate.quiet() ? Warnings::hidden : Warnings::few);
+  options.backend = flags.backend.choose(places, *loaded.policy);
+  options.gate = flags.gate.gate_options(name, options.backend.wall());
   if (flags.observe) begin_observing(*loaded.policy);
   std::optional<std::string> text = flags.text;
   options.proxy.vault = flags.credentials.take_values(loaded, options.gate);
@@ -129,6 +132,7 @@ void add_run(Command& postern) {
   auto flags = std::make_shared<RunFlags>();
   Command& command = postern.subcommand("run", "Run a command in the sandbox, behind the policy");
   flags->policy.add_to(command);
+  flags->backend.add_to(command);
   flags->gate.add_to(command);
   flags->credentials.add_to(command);
   command.option("-e,--env", "KEY=VALUE", flags->variables, "Set a variable for the command (repeatable)")

@@ -42,6 +42,11 @@ bool is_among(const std::vector<std::string>& patterns, const std::string& name)
   return std::ranges::any_of(patterns, [&](const std::string& each) { return policy::TextGlob(each).matches(name); });
 }
 
+bool passes_unnamed(const EnvironmentRules& rules, const std::string& name) {
+  if (rules.guest) return name == "TERM" || name == "COLORTERM";
+  return rules.inherit ? !name.starts_with("POSTERN_") : std::ranges::count(always_passed, name) > 0;
+}
+
 void place_caches(Variables& variables, const EnvironmentRules& rules) {
   for (const Cache& cache : caches) {
     const std::string usual = fmt::format("{}/{}", rules.home, cache.usual_folder);
@@ -52,12 +57,13 @@ void place_caches(Variables& variables, const EnvironmentRules& rules) {
 
 // Clients disagree on the case: curl reads only `http_proxy` for http URLs, and others only the capitals.
 void point_at_gate(Variables& variables, const EnvironmentRules& rules) {
+  const std::uint16_t port = rules.host_port.value_or(rules.guest_port.value_or(gate_port));
   const auto set_both = [&](const std::string& name, const std::string& value) {
     variables[name] = variables[grammar::upper_case(name)] = value;
   };
   // `all_proxy` is HTTP too: given a SOCKS address there, some Python clients fail for want of an extra package.
   for (const char* name : {"http_proxy", "https_proxy", "all_proxy"}) {
-    set_both(name, fmt::format("http://127.0.0.1:{}", rules.host_port.value_or(gate_port)));
+    set_both(name, fmt::format("http://127.0.0.1:{}", port));
   }
   set_both("no_proxy", rules.loopback_through_gate ? "" : "localhost,127.0.0.1,::1,0.0.0.0");
   variables["NODE_USE_ENV_PROXY"] = "1";
@@ -65,7 +71,7 @@ void point_at_gate(Variables& variables, const EnvironmentRules& rules) {
   std::string& java = variables["JAVA_TOOL_OPTIONS"];
   java += fmt::format(
       "{0}-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort={1} -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort={1}",
-      java.empty() ? "" : " ", rules.host_port.value_or(gate_port));
+      java.empty() ? "" : " ", port);
   java += rules.loopback_through_gate ? " -Dhttp.nonProxyHosts=" : " -Dhttp.nonProxyHosts=localhost|127.*|[::1]";
 }
 
@@ -83,13 +89,13 @@ Variables this_process_variables() {
 }
 
 std::vector<std::string> command_environment(const Variables& host, const EnvironmentRules& rules) {
-  Variables variables;
-  if (!rules.host_port) place_caches(variables, rules);
+  Variables variables = rules.guest.value_or(Variables());
+  if (!rules.host_port && !rules.guest) place_caches(variables, rules);
   for (const auto& [name, value] : host) {
     if (is_among(rules.withheld, name)) continue;
     if (is_among(rules.passed, name)) {
       variables[name] = value;
-    } else if (rules.inherit ? !name.starts_with("POSTERN_") : std::ranges::count(always_passed, name) > 0) {
+    } else if (passes_unnamed(rules, name)) {
       variables.emplace(name, value);
     }
   }

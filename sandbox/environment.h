@@ -26,6 +26,9 @@ struct EnvironmentRules {
   bool loopback_through_gate = false;
   // Set for an unconfined command, which has no private /tmp for caches: the gate's port on the host.
   std::optional<std::uint16_t> host_port;
+  // Set in a guest: what stands in for the host's variables, of which only `passed` and the terminal's type come in.
+  std::optional<Variables> guest;
+  std::optional<std::uint16_t> guest_port;
 };
 
 // Each is NAME=VALUE, sorted by name.

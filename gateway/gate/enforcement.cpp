@@ -23,7 +23,11 @@ Enforcement missing(std::string why) { return {State::missing, "nothing", std::m
 
 Enforcement no_sandbox() { return {State::elsewhere, "nothing", "there is no sandbox"}; }
 
-Enforcement of_file_rule(const Rule& rule) {
+Enforcement text_only() {
+  return {State::enforced, "text", "only: shell text and file calls are checked, but a program can open any file"};
+}
+
+Enforcement of_file_rule(const Rule& rule, Wall wall) {
   const auto has_wildcard = [](const policy::Pattern& pattern) {
     const policy::PathGlob& glob = std::get<policy::FilePattern>(pattern).glob;
     return std::string_view(glob.text()).substr(glob.fixed_prefix().size()) != "/**";
@@ -32,7 +36,8 @@ Enforcement of_file_rule(const Rule& rule) {
   if (std::ranges::any_of(rule.matcher.patterns, has_wildcard)) {
     remark.append(remark.empty() ? "" : "; ").append("on the paths that exist when the run starts");
   }
-  return {State::enforced, "sandbox", remark};
+  if (wall == Wall::sandbox) return {State::enforced, "sandbox", remark};
+  return {State::enforced, wall == Wall::container ? "container" : "microvm", remark};
 }
 
 Enforcement of_added_authorities(const policy::Settings& settings) try {
@@ -56,12 +61,16 @@ Enforcement enforcement_of(const Rule& rule, const policy::Policy& policy, Wall 
   if (wall == Wall::unconfined || wall == Wall::unguarded) {
     return without_sandbox(enforcement_of(rule, policy, Wall::sandbox), wall);
   }
+  if (wall == Wall::local) {
+    return is_file(rule.kind) ? text_only() : enforcement_of(rule, policy, Wall::unconfined);
+  }
   if (is_network(rule.kind)) return {State::enforced, "proxy"};
   if (wall == Wall::proxy_only) return no_sandbox();
+  if (is_file(rule.kind) && wall == Wall::running_container) return text_only();
   if (is_file(rule.kind) && !policy.settings().enabled(Setting::sandbox_files)) {
     return {State::elsewhere, "nothing", "since `sandbox.files` is off"};
   }
-  if (is_file(rule.kind)) return of_file_rule(rule);
+  if (is_file(rule.kind)) return of_file_rule(rule, wall);
   if (rule.kind == RuleKind::tool) return {State::enforced, "hook", "if the agent has `postern hook` installed"};
   return {State::enforced, "guard"};
 }

@@ -9,7 +9,11 @@
 namespace postern::gateway {
 
 enum class Wall {
-  sandbox,     // postern run
+  sandbox,            // postern run
+  container,          // A new one, from an image.
+  running_container,  // One that someone else started, and whose mounts stay as they are.
+  microvm,
+  local,       // postern mcp, with no wall
   proxy_only,  // postern proxy
   unconfined,  // postern run, with no sandbox
   unguarded,   // The same, where the kernel refuses the exec guard too.
@@ -23,7 +27,8 @@ struct Enforcement {
   };
 
   State state = State::enforced;
-  std::string by;      // One word: "proxy", "sandbox", "guard", "hook", "advisory" or "nothing".
+  std::string
+      by;  // One word: "proxy", "sandbox", "container", "microvm", "guard", "hook", "text", "advisory" or "nothing".
   std::string remark;  // What a user should know, or why it is not enforced.
 };
 

@@ -78,7 +78,7 @@ std::string loosened_sandbox_settings(const policy::Policy& policy) {
 Check try_sandbox(const policy::Places& places, const policy::Loaded& loaded) {
   check_policy(loaded);
   const Preflight preflight(places, loaded, "doctor");
-  Enclosure enclosure(places, loaded, preflight, Confine::yes);
+  Enclosure enclosure(preflight, {}, Confine::yes);
   if (const std::optional<std::string> notice = enclosure.fallback_notice()) {
     return {.name = "sandbox", .result = Check::Result::warning, .detail = "commands would be " + *notice};
   }

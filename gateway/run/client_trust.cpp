@@ -11,9 +11,6 @@
 namespace postern::gateway {
 namespace {
 
-// No file rule reaches the sandbox's own /dev.
-constexpr const char* folder_in_sandbox = "/dev/postern";
-
 // Each of these replaces a client's own list, so the file holds the system's authorities too.
 constexpr auto bundle_variables = std::to_array(
     {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO", "npm_config_cafile",
@@ -56,10 +53,10 @@ ClientTrust::~ClientTrust() {
   if (!temporary_folder_.empty()) std::filesystem::remove_all(temporary_folder_, ignored);
 }
 
-ClientTrust::Provision ClientTrust::provide(bool has_sandbox) {
+ClientTrust::Provision ClientTrust::provide(const std::optional<std::string>& folder_inside) {
   Provision provision = prepared_.get();
-  if (!has_sandbox) temporary_folder_ = new_temporary_folder();
-  const std::string folder = has_sandbox ? folder_in_sandbox : temporary_folder_.string();
+  if (!folder_inside) temporary_folder_ = new_temporary_folder();
+  const std::string folder = folder_inside.value_or(temporary_folder_.string());
   // Built with GnuTLS, as on Debian, wget reads none of the variables.
   provision.files.push_back({"wgetrc", "ca_certificate = " + folder + "/ca-bundle.pem\n"});
   provision.variables["SYSTEM_WGETRC"] = folder + "/wgetrc";

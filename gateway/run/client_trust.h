@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <future>
 #include <memory>
+#include <optional>
 #include <string>
 #include <thread>
 #include <vector>
@@ -31,8 +32,8 @@ class ClientTrust {
     // Java has one variable for all of its options. `environment` holds each variable as NAME=VALUE.
     void add_java_option(std::vector<std::string>& environment) const;
   };
-  // Call it once. Without a sandbox the files go into a temporary folder, which lasts as long as this does.
-  Provision provide(bool has_sandbox);
+  // Call it once. Without a folder behind a wall, the files go into a temporary one, which lasts as long as this does.
+  Provision provide(const std::optional<std::string>& folder_inside);
 
  private:
   std::future<Provision> prepared_;

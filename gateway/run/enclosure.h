@@ -1,4 +1,4 @@
-// What stands around a run's command: a sandbox, or nothing.
+// What stands around a run's command: the chosen backend, or nothing.
 #pragma once
 
 #include <filesystem>
@@ -8,8 +8,9 @@
 #include <vector>
 
 #include "gateway/gate/enforcement.h"
+#include "gateway/run/backends.h"
 #include "gateway/run/preflight.h"
-#include "sandbox/confinement.h"
+#include "sandbox/backend.h"
 #include "sandbox/mounts/file_wall.h"
 
 namespace postern::gateway {
@@ -21,41 +22,43 @@ enum class Confine {
 
 class Enclosure {
  public:
-  // Where the kind of wall is certain, it goes up in the background. Throws sandbox::CannotStart.
-  Enclosure(const policy::Places& places, const policy::Loaded& loaded, const Preflight& preflight, Confine confine);
+  // Where the kind of wall is certain, it goes up in the background. Throws grammar::BadValue if it cannot.
+  Enclosure(const Preflight& preflight, const BackendChoice& choice, Confine confine);
 
   Wall wall() const { return wall_; }
-  bool is_sandbox() const { return wall_ == Wall::sandbox; }
+  bool has_wall() const { return wall_ != Wall::local && wall_ != Wall::unconfined && wall_ != Wall::unguarded; }
   // For the start record.
-  std::string backend() const { return is_sandbox() ? "sandbox" : "unconfined"; }
-  // Which bubblewrap it is, in words.
-  const std::string& program() const { return program_; }
+  const std::string& backend() const { return name_; }
   // If a sandbox was wanted and there is none: what the user must be told, safe to print.
   std::optional<std::string> fallback_notice() const;
 
-  // Lines that are safe to print.
-  std::vector<std::string> warnings() const;
-
   // Call it once.
   sandbox::Listeners await_ready();
-  sandbox::Confinement& confinement() { return *confinement_; }
-  // Kills all that still runs.
-  void close() { confinement_.reset(); }
 
-  // Nothing without a sandbox.
-  sandbox::FileWall* files() { return files_ ? &*files_ : nullptr; }
+  // As in sandbox::Backend.
+  std::string program() const { return backend_->program(); }
+  sandbox::Confinement& confinement() { return backend_->confinement(); }
+  void close() { backend_->close(); }
+  sandbox::FileWall* files() const { return backend_->files(); }
+  const sandbox::Guest* guest() const { return backend_->guest(); }
+  std::vector<std::string> own_program() const { return backend_->own_program(); }
+
+  // Lines that are safe to print.
+  std::vector<std::string> warnings() const;
+  // Where the files of an Invocation go. Nothing without a wall.
+  std::optional<std::string> given_folder() const;
+
+  // As in sandbox::FileWall, but by the names that the command has for the two.
+  std::optional<std::string> locked_git_config(const std::string& folder) const;
   bool could_have_written(const std::filesystem::path& file) const;
 
  private:
-  void go_unconfined();
+  void go_unconfined(const sandbox::Site& site);
 
-  Wall wall_ = Wall::sandbox;
-  std::string program_;
+  Wall wall_;
+  std::string name_;
   std::optional<std::string> no_sandbox_because_;
-  std::vector<std::string> warnings_;
-  policy::Loaded mounted_;  // The policy that the mounts follow.
-  std::optional<sandbox::FileWall> files_;
-  std::unique_ptr<sandbox::Confinement> confinement_;
+  std::unique_ptr<sandbox::Backend> backend_;
   std::optional<sandbox::Listeners> ready_;
 };
 

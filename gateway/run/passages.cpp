@@ -5,7 +5,7 @@
 namespace postern::gateway {
 
 Passages::Passages(Enclosure& enclosure, const policy::Policy& policy, const std::vector<PublishedPort>& published) {
-  if (!enclosure.is_sandbox()) {
+  if (!enclosure.has_wall()) {
     if (published.empty()) return;
     throw grammar::BadValue("--publish needs a sandbox, and this command runs without one",
                             "leave the flag out: the command's ports are the host's already");

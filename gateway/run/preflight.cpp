@@ -9,6 +9,7 @@
 #include "policy/ir/setting.h"
 #include "sandbox/bubblewrap/diagnosis.h"
 #include "sandbox/bubblewrap/stage.h"
+#include "sandbox/guest/guest.h"
 #include "sandbox/mounts/host_files.h"
 
 namespace postern::gateway {
@@ -37,7 +38,7 @@ std::vector<std::string> secret_variables(const policy::Policy& policy) {
 }  // namespace
 
 Preflight::Preflight(const policy::Places& places, const policy::Loaded& loaded, const std::string& agent)
-    : roots_(places.roots), policy_(*loaded.policy) {
+    : places_(places), loaded_(loaded), roots_(places.roots), policy_(*loaded.policy) {
   if (sandbox::is_inside_sandbox()) {
     throw sandbox::CannotStart("this is already inside `postern run`",
                                "run the command directly; the outer run's policy applies to it");
@@ -62,39 +63,41 @@ bool Preflight::could_be_planted(const std::string& path) const {
          std::ranges::any_of(route.turns, [&](const std::string& turn) { return is_exposed(turn); });
 }
 
-sandbox::BubblewrapProgram Preflight::find_bubblewrap() const {
-  if (const std::string& named = policy_.settings().text(policy::Setting::sandbox_bwrap); !named.empty()) {
-    if (could_be_planted(named)) {
-      throw grammar::BadValue(
-          fmt::format("`sandbox.bwrap` names {}, which a confined command could have written", named),
-          "keep bubblewrap outside the workspace and every writable path");
-    }
-    return sandbox::named_bubblewrap(named);
-  }
+sandbox::Site Preflight::site(sandbox::BackendOptions options) const {
   const auto path = host_.find("PATH");
-  return sandbox::find_bubblewrap(path != host_.end() ? path->second : "/usr/bin",
-                                  [&](const std::string& file) { return is_exposed(file); });
+  return {.places = places_,
+          .loaded = loaded_,
+          .options = std::move(options),
+          .time = time_,
+          .fields = fields_,
+          .search_path = path != host_.end() ? path->second : "/usr/bin",
+          .is_exposed = [this](const std::string& file) { return is_exposed(file); },
+          .could_be_planted = [this](const std::string& file) { return could_be_planted(file); }};
 }
 
-std::string Preflight::directory() const {
+std::string Preflight::directory(const sandbox::Guest* guest) const {
   std::error_code gone;
   const std::string current = std::filesystem::current_path(gone);
-  return policy::path_within(roots_.workspace, current) ? current : roots_.workspace;
+  const std::string& on_host = policy::path_within(roots_.workspace, current) ? current : roots_.workspace;
+  return guest != nullptr ? guest->to_guest(on_host).value_or(guest->roots.workspace) : on_host;
 }
 
 std::vector<std::string> Preflight::environment(sandbox::Variables given, const HostMap& map,
-                                                std::optional<std::uint16_t> host_port) const {
+                                                std::optional<std::uint16_t> host_port,
+                                                const sandbox::Guest* guest) const {
   const policy::Settings& settings = policy_.settings();
   const sandbox::EnvironmentRules rules{
       .inherit = settings.enabled(policy::Setting::env_inherit),
       .passed = settings.list(policy::Setting::env_pass),
       .withheld = secret_variables(policy_),
       .given = std::move(given),
-      .directory = directory(),
+      .directory = directory(guest),
       .home = std::string(roots_.folder(policy::Anchor::home)),
       .is_writable = [&](const std::string& folder) { return may_write(folder); },
       .loopback_through_gate = std::ranges::any_of(policy_.rules(), opens_host_loopback) || maps_loopback(map),
-      .host_port = host_port};
+      .host_port = host_port,
+      .guest = guest != nullptr ? std::optional(guest->variables) : std::nullopt,
+      .guest_port = guest != nullptr ? std::optional(guest->port) : std::nullopt};
   return sandbox::command_environment(host_, rules);
 }
 

@@ -5,7 +5,7 @@
 
 #include "gateway/proxy/host_map.h"
 #include "policy/load/load.h"
-#include "sandbox/bubblewrap/program.h"
+#include "sandbox/backend.h"
 #include "sandbox/environment.h"
 
 namespace postern::gateway {
@@ -20,17 +20,19 @@ class Preflight {
 
   // Whether a repository or a command could have had a hand in what an absolute path leads to.
   bool could_be_planted(const std::string& path) const;
-  // Throws sandbox::CannotStart.
-  sandbox::BubblewrapProgram find_bubblewrap() const;
-  // The current folder if it is in the workspace, and otherwise the workspace.
-  std::string directory() const;
+  // This must outlive it.
+  sandbox::Site site(sandbox::BackendOptions options) const;
+  // The current folder if it is in the workspace, and otherwise the workspace; by the guest's name for it, if any.
+  std::string directory(const sandbox::Guest* guest = nullptr) const;
   std::vector<std::string> environment(sandbox::Variables given, const HostMap& map,
-                                       std::optional<std::uint16_t> host_port) const;
+                                       std::optional<std::uint16_t> host_port, const sandbox::Guest* guest) const;
 
  private:
   bool may_write(const std::string& path) const;
   bool is_exposed(const std::string& path) const;
 
+  const policy::Places& places_;
+  const policy::Loaded& loaded_;
   const policy::Roots& roots_;
   const policy::Policy& policy_;
   policy::Time time_ = policy::now();

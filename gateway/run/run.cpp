@@ -17,6 +17,7 @@
 #include "gateway/witness/courier.h"
 #include "grammar/text/text.h"
 #include "policy/ir/time.h"
+#include "sandbox/guest/guest.h"
 
 namespace postern::gateway {
 namespace {
@@ -59,7 +60,7 @@ class Run {
         roots_(places.roots),
         preflight_(places, loaded, options_.gate.agent),
         attendant_(options_.tty, options_.limits),
-        enclosure_(places, loaded, preflight_, options_.confine),
+        enclosure_(preflight_, options_.backend, options_.confine),
         recorder_(places.state),
         courier_(places.state, *loaded.policy, say),
         gate_(recorder_, places, loaded, gate_options()),
@@ -92,7 +93,7 @@ class Run {
     options.say = say;
     options.announce = [this](const std::string& text) { attendant_.announce(fmt::format("postern: {}\n", text)); };
     options.could_be_planted = [this](const std::string& path) { return preflight_.could_be_planted(path); };
-    options.has_mounts = enclosure_.is_sandbox();
+    options.has_mounts = enclosure_.files() != nullptr;
     options.command_could_write = [this](const std::filesystem::path& file) {
       return enclosure_.could_have_written(file);
     };
@@ -103,10 +104,7 @@ class Run {
     const sandbox::OutputMeter* meter = attendant_.meter();
     return {.first_is_admitted = static_cast<bool>(options_.admit_command),
             .pipe_to_user = meter != nullptr ? std::optional(meter->error_pipe()) : std::nullopt,
-            .locked_git_config =
-                [files = enclosure_.files()](const std::string& folder) {
-                  return files != nullptr ? files->locked_git_config(folder) : std::nullopt;
-                },
+            .locked_git_config = [this](const std::string& folder) { return enclosure_.locked_git_config(folder); },
             .approved_text = &approved_text_};
   }
 
@@ -118,36 +116,38 @@ class Run {
   int serve_command() {
     sandbox::Confinement& confinement = enclosure_.confinement();
     sandbox::Listeners listeners = enclosure_.await_ready();
-    ClientTrust::Provision trust = trust_.provide(enclosure_.is_sandbox());
+    const sandbox::Guest* const guest = enclosure_.guest();
+    const policy::Roots& roots = guest != nullptr ? guest->roots : roots_;
+    ClientTrust::Provision trust = trust_.provide(enclosure_.given_folder());
     options_.proxy.authority = std::move(trust.authority);
     options_.variables.merge(trust.variables);
     sandbox::Invocation invocation{
         .words = options_.command,
-        .environment = preflight_.environment(options_.variables, options_.proxy.map, listeners.host_port),
-        .directory = preflight_.directory(),
+        .environment = preflight_.environment(options_.variables, options_.proxy.map, listeners.host_port, guest),
+        .directory = preflight_.directory(guest),
         .files = std::move(trust.files)};
     trust.add_java_option(invocation.environment);
     if (const auto& vault = options_.proxy.vault) {
       invocation.environment = with_placeholders(invocation.environment, *vault, *gate_.first_policy()->ir);
     }
-    if (enclosure_.is_sandbox()) {
+    if (enclosure_.has_wall()) {
       options_.proxy.sandbox_socket = [&confinement](int family) { return confinement.open_socket(family); };
     }
     Passages passages(enclosure_, *gate_.first_policy()->ir, options_.published);
     options_.proxy.captured_ports = passages.captured_ports();
-    HookDesk hooks(gate_, recorder_, roots_);
+    HookDesk hooks(gate_, recorder_, roots);
     options_.proxy.take_hook = [&hooks](sandbox::Fd socket) { hooks.take(std::move(socket)); };
     const Proxy proxy(gate_, std::move(listeners.network), options_.proxy);
     const std::unique_ptr<Capture> capture = passages.capture(std::bind_front(&Proxy::adopt, &proxy));
     std::optional<ExecGuard> guard;
     if (listeners.execs) {
       sandbox::ExecListener held(std::move(listeners.execs), std::move(listeners.sockets));
-      guard.emplace(gate_, std::move(held), roots_, unseen_refusals_, guard_options());
+      guard.emplace(gate_, std::move(held), roots, unseen_refusals_, guard_options());
     }
     if (const std::optional<std::string> cause = failure_of(start_.get())) {
       throw std::runtime_error("the command was not started, because that cannot be recorded: " + *cause);
     }
-    if (options_.admit_command && !options_.admit_command(gate_, invocation, enclosure_.is_sandbox(), approved_text_)) {
+    if (options_.admit_command && !options_.admit_command(gate_, invocation, enclosure_, approved_text_)) {
       return sandbox::run_status::cannot_execute;
     }
     if (!options_.gate.quiet) {
@@ -159,7 +159,7 @@ class Run {
     if (!options_.gate.quiet) std::ranges::for_each(passages.notices(), say);
     const int status = attendant_.attend(confinement, invocation);
     // Outside a sandbox, hooks do not call the gate.
-    if (const auto warning = hooks.warning(); warning && enclosure_.is_sandbox() && !options_.admit_command)
+    if (const auto warning = hooks.warning(); warning && enclosure_.has_wall() && !options_.admit_command)
       say(*warning);
     return status;
   }

@@ -23,10 +23,11 @@ struct RunOptions {
   ProxyOptions proxy;
   std::vector<PublishedPort> published;
   std::string greeting;  // Said just before the command starts.
+  BackendChoice backend;
   Confine confine = Confine::yes;
   sandbox::Limits limits;
   // If it is set, it stands in for the exec guard on the command itself, and explains its own refusal.
-  std::function<bool(Gate&, const sandbox::Invocation&, bool is_sandbox, ApprovedText&)> admit_command;
+  std::function<bool(Gate&, const sandbox::Invocation&, const Enclosure&, ApprovedText&)> admit_command;
   std::function<std::string(std::string)> frame_refused_hosts = [](std::string summary) { return summary; };
 };
 

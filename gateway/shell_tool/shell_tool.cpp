@@ -89,8 +89,9 @@ class ShellTool {
 
   bool is_confined() const { return placement_ == Placement::sandbox; }
 
-  bool admit(Gate& gate, const sandbox::Invocation& invocation, bool is_sandbox, ApprovedText& approved) const {
-    const Placement placement = is_confined() && !is_sandbox ? Placement::unavailable : placement_;
+  bool admit(Gate& gate, const sandbox::Invocation& invocation, const Enclosure& enclosure,
+             ApprovedText& approved) const {
+    const Placement placement = is_confined() && !enclosure.has_wall() ? Placement::unavailable : placement_;
     const std::string search_path = search_path_in(invocation);
     const std::shared_ptr<const Rulebook> rulebook = gate.rulebook();
     const TextRuling judged = rule_on_text(*rulebook, question_, here(search_path), placement);

@@ -29,6 +29,7 @@ enum class Setting {
   network_socks_upstream,
   network_no_proxy,
   network_capture,
+  backend,
   sandbox_enabled,
   sandbox_required,
   sandbox_files,

@@ -99,6 +99,8 @@ std::span<const SettingInfo> setting_table() {
        "The hosts that the gate reaches without the upstream proxy", check_host_pattern},
       {Setting::network_capture, "network.capture", choice, off_is_tighter, {"false"},
        "Bring the connections of programs that ignore the proxy variables to the gate"},
+      {Setting::backend, "backend", choice, {"sandbox", "container", "microvm"}, {"sandbox"},
+       "The wall that `run` and `mcp` put around a command"},
       {Setting::sandbox_enabled, "sandbox.enabled", choice, on_is_tighter, {"true"},
        "Whether `run -c` confines its text"},
       {Setting::sandbox_required, "sandbox.required", choice, on_is_tighter, {"true"},

@@ -51,6 +51,7 @@ struct FileWall::Parts {
   MountPlan plan;
   std::vector<std::string> arguments;
   std::vector<Fd> imports;
+  std::string own_program;
   std::optional<PolicyGuard> guard;
   Placeholders placeholders;
   std::optional<Keeper> keeper;  // Last, so that it has ended the sandbox before the placeholders go.
@@ -88,10 +89,12 @@ void FileWall::Parts::write_arguments(const Fd& root) {
 }
 
 void FileWall::Parts::add_network(const Fd& root, const policy::Settings& settings) {
-  Fd program = add_network_files(plan, root, settings.enabled(policy::Setting::network_capture));
-  if (!program) return;
-  arguments.insert(arguments.end(), {"--ro-bind-fd", std::to_string(program.get()), std::string(spare_program_path)});
-  imports.push_back(std::move(program));
+  OwnProgram program = place_own_program(plan, root);
+  own_program = program.path;
+  add_network_files(plan, root, settings.enabled(policy::Setting::network_capture), own_program);
+  if (!program.spare) return;
+  arguments.insert(arguments.end(), {"--ro-bind-fd", std::to_string(program.spare.get()), own_program});
+  imports.push_back(std::move(program.spare));
 }
 
 FileWall::FileWall(const policy::Loaded& loaded, const policy::Places& places, policy::Time now,
@@ -119,6 +122,8 @@ std::vector<int> FileWall::descriptors() const {
   std::ranges::transform(parts_->imports, numbers.begin(), &Fd::get);
   return numbers;
 }
+
+const std::string& FileWall::own_program() const { return parts_->own_program; }
 
 void FileWall::raise(pid_t init) { parts_->keeper.emplace(parts_->plan, init); }
 

@@ -28,6 +28,8 @@ class FileWall {
   const std::vector<std::string>& bubblewrap_arguments() const;
   // The arguments name these by number, so bubblewrap must inherit them as they are. They are close-on-exec.
   std::vector<int> descriptors() const;
+  // Where those arguments leave Postern's own binary.
+  const std::string& own_program() const;
 
   // Call it once bubblewrap has made its mounts, and start the command only after it has returned. `init` is the
   // sandbox's first process, as the host numbers it; it is killed if a lost cover cannot be put back.

@@ -59,19 +59,21 @@ std::string loopback_hosts(std::string_view hosts) {
   return lines_where(hosts, [](const std::string& word) { return word.starts_with("127.") || word == "::1"; });
 }
 
-Fd add_network_files(MountPlan& plan, const Fd& root, bool captures) {
+OwnProgram place_own_program(const MountPlan& plan, const Fd& root) {
+  std::error_code unknown;
+  const std::string program = std::filesystem::read_symlink("/proc/self/exe", unknown);
+  if (is_usable_inside(program, plan, root)) return {.path = program};
+  return {std::string(spare_program_path), unknown ? Fd() : open_plainly(root, program)};
+}
+
+void add_network_files(MountPlan& plan, const Fd& root, bool captures, std::string_view program) {
   if (captures) {
     // Where the file is missing, or is a link into the host's /run, resolvers ask 127.0.0.1 anyway.
     overlay(plan, root, "/etc/resolv.conf", [](std::string_view /*host's*/) { return std::string(resolver_config); });
     overlay(plan, root, "/etc/hosts", loopback_hosts);
   }
-  std::error_code unknown;
-  const std::string program = std::filesystem::read_symlink("/proc/self/exe", unknown);
-  const bool usable = is_usable_inside(program, plan, root);
-  const bool has_ssh = overlay(plan, root, "/etc/ssh/ssh_config", [&](std::string_view config) {
-    return ssh_config_through(usable ? std::string_view(program) : spare_program_path, config);
-  });
-  return has_ssh && !usable && !unknown ? open_plainly(root, program) : Fd();
+  overlay(plan, root, "/etc/ssh/ssh_config",
+          [&](std::string_view config) { return ssh_config_through(program, config); });
 }
 
 }  // namespace postern::sandbox

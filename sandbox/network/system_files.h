@@ -17,7 +17,14 @@ std::string ssh_config_through(std::string_view program, std::string_view host_c
 // The lines of a hosts file that name loopback. The others would keep their names from the resolver.
 std::string loopback_hosts(std::string_view hosts);
 
-// Adds the files to the plan's overlays. Returns Postern's binary if it must be mounted at `spare_program_path`.
-Fd add_network_files(MountPlan& plan, const Fd& root, bool captures);
+// Postern's binary, as the sandbox has it.
+struct OwnProgram {
+  std::string path;
+  Fd spare;  // If it is set, it must be mounted at `path`.
+};
+OwnProgram place_own_program(const MountPlan& plan, const Fd& root);
+
+// Adds the files to the plan's overlays. `program` is an OwnProgram's path.
+void add_network_files(MountPlan& plan, const Fd& root, bool captures, std::string_view program);
 
 }  // namespace postern::sandbox

@@ -7,6 +7,7 @@
 
 #include <csignal>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 
 #include "sandbox/exec/listener.h"
@@ -95,9 +96,20 @@ class Unconfined final : public Staged {
   Child stage_;
 };
 
+class NoWall final : public Backend {
+ public:
+  std::string program() const override { return "no wall"; }
+  Confinement& confinement() override { return *confinement_; }
+  void close() override { confinement_.reset(); }
+  std::vector<std::string> own_program() const override { return {std::filesystem::read_symlink("/proc/self/exe")}; }
+
+ private:
+  std::optional<Unconfined> confinement_{std::in_place, Channel::make_pair()};
+};
+
 }  // namespace
 
-std::unique_ptr<Confinement> launch_unconfined() { return std::make_unique<Unconfined>(Channel::make_pair()); }
+std::unique_ptr<Backend> make_unconfined(const Site& /*site*/) { return std::make_unique<NoWall>(); }
 
 void become_unconfined_stage_if_asked(int argc, char** argv) {
   if (argc == 3 && std::strcmp(argv[1], unconfined_flag) == 0) run_stage(argv[2], serve_unconfined);

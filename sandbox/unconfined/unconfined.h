@@ -4,12 +4,12 @@
 
 #include <memory>
 
-#include "sandbox/confinement.h"
+#include "sandbox/backend.h"
 
 namespace postern::sandbox {
 
 // The gate's port is a free one on the host's loopback. There is no listener for execs if the kernel refuses one.
-std::unique_ptr<Confinement> launch_unconfined();
+std::unique_ptr<Backend> make_unconfined(const Site& site);
 
 // As become_stage_if_asked.
 void become_unconfined_stage_if_asked(int argc, char** argv);
