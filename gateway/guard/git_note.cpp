@@ -36,7 +36,7 @@ bool saves_configuration(std::string_view command, GitWords rest) {
 
 }  // namespace
 
-std::optional<std::string> git_note(const std::vector<std::string>& words, const sandbox::Caller& caller,
+std::optional<std::string> git_note(const std::vector<std::string>& words, const std::string& directory,
                                     const LockedGitConfig& locked) {
   if (words.empty() || (words[0] != "git" && !words[0].ends_with("/git"))) return std::nullopt;
   std::filesystem::path folder;
@@ -47,9 +47,7 @@ std::optional<std::string> git_note(const std::vector<std::string>& words, const
   }
   if (at >= words.size() || !saves_configuration(words[at], GitWords(words).subspan(at + 1))) return std::nullopt;
 
-  std::error_code error;
-  const auto current = std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}/cwd", caller.folder().get()), error);
-  const auto config = error ? std::nullopt : locked(current / folder);
+  const auto config = locked(directory / folder);
   if (!config) return std::nullopt;
   return fmt::format(
       "postern: git cannot save settings here: {0} is read-only (std:protected), since it decides what runs later, "

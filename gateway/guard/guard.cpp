@@ -1,10 +1,8 @@
 #include "gateway/guard/guard.h"
 
 #include <sys/eventfd.h>
-#include <sys/stat.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <future>
 #include <stop_token>
 
@@ -36,15 +34,6 @@ std::vector<Ruling> judge(const Gate& gate, const Rulebook& rulebook, const Laun
     rulings.push_back(ruling);
   }
   return rulings;
-}
-
-bool is_seen_by_user(const Fd& stream, std::optional<std::uint64_t> pipe_to_user) {
-  struct stat theirs{};
-  struct stat ours{};
-  if (::fstat(stream.get(), &theirs) != 0) return false;
-  if (S_ISFIFO(theirs.st_mode) && theirs.st_ino == pipe_to_user) return true;
-  return ::isatty(stream.get()) == 1 ||
-         (::fstat(STDERR_FILENO, &ours) == 0 && theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino);
 }
 
 // A search of PATH goes on after EACCES, and may find the program again. That is still one refusal.
@@ -86,10 +75,11 @@ class RecentRefusals {
 // thread waits for the disk: the answer is given when the commit is done.
 class ExecGuard::Service {
  public:
-  Service(Gate& gate, sandbox::ExecListener listener, policy::Roots roots, RefusalTally& unseen, GuardOptions options)
+  Service(Gate& gate, std::shared_ptr<sandbox::ExecSource> source, policy::Roots roots, RefusalTally& unseen,
+          GuardOptions options)
       : gate_(gate),
         options_(std::move(options)),
-        listener_(std::move(listener)),
+        source_(std::move(source)),
         roots_(std::move(roots)),
         unseen_(unseen),
         stop_(sandbox::checked(::eventfd(0, EFD_CLOEXEC), "cannot start the exec guard")),
@@ -113,9 +103,9 @@ class ExecGuard::Service {
 
   void receive() {
     const auto unfinished = std::move(unfinished_);
-    while (const std::optional<ExecCall> call = listener_.next(stop_.get())) {
+    while (const std::optional<ExecCall> call = source_->next(stop_.get())) {
       if (std::exchange(options_.first_is_admitted, false)) {
-        listener_.proceed(*call);
+        source_->proceed(*call);
         continue;
       }
       crew_.post([this, waiting = Waiting{*call, unfinished}] { serve(waiting); });
@@ -124,30 +114,30 @@ class ExecGuard::Service {
 
   void serve(const Waiting& waiting) try {
     const std::shared_ptr<const Rulebook> rulebook = gate_.rulebook();
-    sandbox::Caller caller(waiting.call.thread);
-    const Launch launch = examine(caller, waiting.call, {*rulebook->policies().back()->ir, roots_, gate_.agent()});
+    const sandbox::ExecAttempt attempt = source_->inspect(waiting.call);
+    const Launch launch = examine(attempt, {*rulebook->policies().back()->ir, roots_, gate_.agent()});
     std::vector<Ruling> rulings = judge(gate_, *rulebook, launch);
-    if (!listener_.is_waiting(waiting.call)) return;
+    if (!source_->is_waiting(waiting.call)) return;
 
     if (options_.approved_text != nullptr && std::ranges::count_if(rulings, needs_approval) == 1) {
       options_.approved_text->apply(gate_, *rulebook, *std::ranges::find_if(rulings, needs_approval));
     }
-    const RecentRefusals::Entry entry = RecentRefusals::entry(caller.identity(), launch.arguments);
+    const RecentRefusals::Entry entry = RecentRefusals::entry(attempt.caller, attempt.arguments);
     if (std::ranges::all_of(rulings, lets_through)) {
       recent_.forget(entry.first);
-      if (const auto note = git_note(launch.arguments, caller, options_.locked_git_config)) {
-        sandbox::write_at_once(standard_error_of(waiting.call), *note);
+      if (const auto note = git_note(attempt.arguments, attempt.directory, options_.locked_git_config)) {
+        source_->tell(waiting.call, *note);
       }
     } else if (recent_.has(entry)) {
-      return listener_.fail(waiting.call, EACCES);
+      return source_->fail(waiting.call, EACCES);
     }
     Particulars particulars;
-    if (std::ranges::any_of(rulings, needs_approval)) particulars = particulars_of(waiting.call, caller, launch);
+    if (std::ranges::any_of(rulings, needs_approval)) particulars = particulars_of(waiting.call, attempt);
     particulars.rulebook = rulebook;
     admit(waiting, std::move(rulings), std::move(particulars), [this, entry] { recent_.add(entry); });
   } catch (const sandbox::ExecFails& failure) {
     // Left to the kernel, the call could meet a file that was put there after we looked.
-    listener_.fail(waiting.call, failure.code().value());
+    source_->fail(waiting.call, failure.code().value());
   } catch (const std::exception& error) {
     refuse(waiting.call, {.action = "a program",
                           .cause = grammar::printable(error.what()),
@@ -155,12 +145,10 @@ class ExecGuard::Service {
   }
 
   // The same words mean something else in another folder.
-  Particulars particulars_of(const ExecCall& call, const sandbox::Caller& caller, const Launch& launch) const {
-    const std::string folder =
-        std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}/cwd", caller.folder().get()));
-    return {.identity = folder + '\0' + sandbox::nul_terminated(launch.arguments),
-            .showing = {.details = {{"folder", folder}}},
-            .is_wanted = [this, call] { return listener_.is_waiting(call); },
+  Particulars particulars_of(const ExecCall& call, const sandbox::ExecAttempt& attempt) const {
+    return {.identity = attempt.directory + '\0' + sandbox::nul_terminated(attempt.arguments),
+            .showing = {.details = {{"folder", attempt.directory}}},
+            .is_wanted = [this, call] { return source_->is_waiting(call); },
             .withdrawn = closing_.get_token()};
   }
 
@@ -170,34 +158,27 @@ class ExecGuard::Service {
     gate_.admit(std::move(rulings), std::move(particulars),
                 [this, waiting, action, on_refusal = std::move(on_refusal)](Admission admission) {
                   auto* refusal = std::get_if<Refusal>(&admission);
-                  if (refusal == nullptr) return listener_.proceed(waiting.call);
+                  if (refusal == nullptr) return source_->proceed(waiting.call);
                   refusal->action = action;
-                  if (listener_.is_waiting(waiting.call)) on_refusal();
+                  if (source_->is_waiting(waiting.call)) on_refusal();
                   crew_.post([this, waiting, refusal = *refusal] { refuse(waiting.call, refusal); });
                 });
   }
 
   // The reason goes first, so that it stands above whatever the caller says about the error.
   void refuse(const ExecCall& call, const Refusal& refusal) {
-    const Fd stream = standard_error_of(call);
-    if (!listener_.is_waiting(call)) return;
+    if (!source_->is_waiting(call)) return;
     const std::string text =
         fmt::format("postern: refused {}: {}\n  {}\n", refusal.action, refusal.cause, refusal.next_step);
-    if (!sandbox::write_at_once(stream, text) || !is_seen_by_user(stream, options_.pipe_to_user)) {
+    if (!source_->tell(call, text)) {
       unseen_.add(refusal.action, fmt::format("{}\n    {}", refusal.cause, refusal.next_step));
     }
-    listener_.fail(call, EACCES);
-  }
-
-  static Fd standard_error_of(const ExecCall& call) try {
-    return sandbox::Caller(call.thread).standard_error();
-  } catch (const std::exception&) {
-    return {};
+    source_->fail(call, EACCES);
   }
 
   Gate& gate_;
   GuardOptions options_;
-  sandbox::ExecListener listener_;
+  std::shared_ptr<sandbox::ExecSource> source_;
   policy::Roots roots_;
   RefusalTally& unseen_;
   RecentRefusals recent_;
@@ -210,8 +191,14 @@ class ExecGuard::Service {
 };
 
 ExecGuard::ExecGuard(Gate& gate, sandbox::ExecListener listener, policy::Roots roots, RefusalTally& unseen,
+                     GuardOptions options) {
+  auto source = std::make_shared<sandbox::LocalExecs>(std::move(listener), options.pipe_to_user);
+  service_ = std::make_unique<Service>(gate, std::move(source), std::move(roots), unseen, std::move(options));
+}
+
+ExecGuard::ExecGuard(Gate& gate, std::shared_ptr<sandbox::ExecSource> source, policy::Roots roots, RefusalTally& unseen,
                      GuardOptions options)
-    : service_(std::make_unique<Service>(gate, std::move(listener), std::move(roots), unseen, std::move(options))) {}
+    : service_(std::make_unique<Service>(gate, std::move(source), std::move(roots), unseen, std::move(options))) {}
 
 ExecGuard::~ExecGuard() = default;
 

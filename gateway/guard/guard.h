@@ -9,7 +9,7 @@
 #include "gateway/gate/gate.h"
 #include "gateway/gate/tally.h"
 #include "gateway/guard/git_note.h"
-#include "sandbox/exec/listener.h"
+#include "sandbox/exec/source.h"
 
 namespace postern::gateway {
 
@@ -25,6 +25,8 @@ class ExecGuard {
  public:
   // A refusal is explained on its caller's standard error. Where the user may not see that, it also goes to `unseen`.
   ExecGuard(Gate& gate, sandbox::ExecListener listener, policy::Roots roots, RefusalTally& unseen,
+            GuardOptions options = {});
+  ExecGuard(Gate& gate, std::shared_ptr<sandbox::ExecSource> source, policy::Roots roots, RefusalTally& unseen,
             GuardOptions options = {});
   ~ExecGuard();
   ExecGuard(const ExecGuard&) = delete;

@@ -1,14 +1,8 @@
 #include "gateway/guard/launch.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 
-#include <fmt/core.h>
-
-#include "gateway/guard/shebang.h"
 #include "policy/query/query.h"
-#include "sandbox/exec/caller_view.h"
 
 namespace postern::gateway {
 namespace {
@@ -16,25 +10,18 @@ namespace {
 using policy::ExecAction;
 using Words = std::vector<std::string>;
 
-constexpr std::size_t max_programs = 6;  // As in Linux: five scripts, each the interpreter of the one before.
-
 std::string base_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
-struct Found {
-  ExecAction action;  // Without its words.
-  Words interpreter;
-};
-
-Found find_program(const sandbox::CallerView& view, const std::string& path, const WriteRules& rules) {
-  const sandbox::ProgramFile file = view.open_program(path);
+// Without its words.
+ExecAction action_of(const sandbox::AttemptedProgram& program, const WriteRules& rules) {
   policy::Fields fields;
   fields.add("agent", rules.agent);
-  const policy::Surroundings surroundings{.files = view, .roots = rules.roots, .time = policy::now()};
-  auto action = std::get<ExecAction>(policy::exec_action({path}, fields, rules.policy, surroundings).subject);
-  if (file.former_path) action.paths.push_back(*file.former_path);
+  const policy::Surroundings surroundings{
+      .files = policy::empty_file_system(), .roots = rules.roots, .time = policy::now()};
   // The policy knows nothing of /dev/shm or of files in memory, and it may have changed since the mounts were made.
-  action.program_is_writable = action.program_is_writable || file.is_on_writable_mount || file.former_path;
-  return {std::move(action), interpreter_words(file.start)};
+  return {.paths = program.paths,
+          .program_is_writable = program.may_be_written ||
+                                 policy::lies_in_writable_folder(program.paths, fields, rules.policy, surroundings)};
 }
 
 // The caller chooses the first argument freely. It is kept only if it says no more than the file does.
@@ -62,36 +49,20 @@ std::vector<ExecAction> guises_of(const ExecAction& program, const std::string& 
   return guises;
 }
 
-// What an interpreter is told to read.
-std::string script_name(int folder, const std::string& path) {
-  if (folder == AT_FDCWD || path.starts_with('/')) return path;
-  return fmt::format("/dev/fd/{}{}{}", folder, path.empty() ? "" : "/", path);
-}
-
 }  // namespace
 
-Launch examine(sandbox::Caller& caller, const sandbox::ExecCall& call, const WriteRules& rules) {
-  const std::string given = caller.read_path(call.path);
-  if (given.empty() && !call.path_may_be_empty) throw sandbox::ExecFails(ENOENT);
-  const sandbox::CallerView view(caller);
-  const std::string path = view.absolute(call.folder, given);
-  Found found = find_program(view, path, rules);
-
-  Launch launch{.arguments = caller.read_arguments(call.arguments)};
-  if (launch.arguments.empty()) launch.arguments.emplace_back();
-  const std::string& claimed = launch.arguments.front();
-  const std::string name = true_name(claimed, call.folder == AT_FDCWD ? given : path, found.action);
-  found.action.words = joined({name}, launch.arguments);
-  launch.guises = guises_of(found.action, claimed);
-  launch.programs.push_back(std::move(found.action));
-
-  for (std::string script = script_name(call.folder, given); !found.interpreter.empty();) {
-    if (launch.programs.size() == max_programs) throw sandbox::ExecFails(ELOOP);
-    Words front = std::move(found.interpreter);
-    front.push_back(std::exchange(script, front.front()));
-    found = find_program(view, view.absolute(AT_FDCWD, script), rules);
-    found.action.words = joined(std::move(front), launch.programs.back().words);
-    launch.programs.push_back(std::move(found.action));
+Launch examine(const sandbox::ExecAttempt& attempt, const WriteRules& rules) {
+  Launch launch;
+  const std::string& claimed = attempt.arguments.front();
+  for (const sandbox::AttemptedProgram& program : attempt.programs) {
+    ExecAction action = action_of(program, rules);
+    if (launch.programs.empty()) {
+      action.words = joined({true_name(claimed, attempt.name, action)}, attempt.arguments);
+      launch.guises = guises_of(action, claimed);
+    } else {
+      action.words = joined(program.front, launch.programs.back().words);
+    }
+    launch.programs.push_back(std::move(action));
   }
   return launch;
 }

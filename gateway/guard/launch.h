@@ -6,13 +6,11 @@
 
 #include "policy/decide/action.h"
 #include "policy/ir/policy.h"
-#include "sandbox/exec/caller.h"
-#include "sandbox/exec/listener.h"
+#include "sandbox/exec/attempt.h"
 
 namespace postern::gateway {
 
 struct Launch {
-  std::vector<std::string> arguments;  // As the caller gave them.
   // The program, then the interpreter of each script. The first word of each is true to its file.
   std::vector<policy::ExecAction> programs;
   // What the program may take itself for, going by the name that the caller gave it. A rule that refuses one of these
@@ -27,7 +25,6 @@ struct WriteRules {
   const std::string& agent;
 };
 
-// Throws sandbox::ExecFails if nothing would start, and another exception if that cannot be told.
-Launch examine(sandbox::Caller& caller, const sandbox::ExecCall& call, const WriteRules& rules);
+Launch examine(const sandbox::ExecAttempt& attempt, const WriteRules& rules);
 
 }  // namespace postern::gateway

@@ -86,9 +86,9 @@ bool is_executable(const Fd& file) {
 
 }  // namespace
 
-CallerView::CallerView(const Caller& caller)
+CallerView::CallerView(const Caller& caller, Privilege privilege)
     : caller_(caller), root_(checked(::openat(caller.folder().get(), "root", O_PATH | O_CLOEXEC), cannot_examine)) {
-  use_capabilities(false);
+  if (privilege == Privilege::drop) use_capabilities(false);
 }
 
 CallerView::~CallerView() { use_capabilities(true); }

@@ -18,11 +18,14 @@ struct ProgramFile {
   std::optional<std::string> former_path;
 };
 
+// `keep` is for callers that may be another user's, which only privilege can examine.
+enum class Privilege { drop, keep };
+
 // Methods throw as Caller's do. Use it only on the thread that made it: while it lives, that thread has no more
 // privilege than the command, so that root's gate finds the same doors shut.
 class CallerView final : public policy::FileSystem {
  public:
-  explicit CallerView(const Caller& caller);
+  explicit CallerView(const Caller& caller, Privilege privilege = Privilege::drop);
   ~CallerView() override;
   CallerView(const CallerView&) = delete;
   CallerView& operator=(const CallerView&) = delete;

@@ -1,8 +1,8 @@
-#include "gateway/guard/shebang.h"
+#include "sandbox/exec/shebang.h"
 
 #include <algorithm>
 
-namespace postern::gateway {
+namespace postern::sandbox {
 
 std::vector<std::string> interpreter_words(std::string_view start) {
   constexpr std::string_view blanks = " \t";
@@ -26,4 +26,4 @@ std::vector<std::string> interpreter_words(std::string_view start) {
   return words;
 }
 
-}  // namespace postern::gateway
+}  // namespace postern::sandbox
