@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -65,11 +66,15 @@ struct CommandEvent {
   int status() const { return kind == Kind::exited ? number : 128 + number; }
 };
 
+class ExecSource;
+
 // Where the gate hears what the command wants.
 struct Listeners {
   Fd network;             // It listens on `gate_port` inside.
   Fd execs;               // For an ExecListener. No program starts until that answers, not even the command.
   SocketHandler sockets;  // For the same ExecListener. Empty if no socket call is held.
+  // In place of `execs`, where the command runs on another kernel.
+  std::shared_ptr<ExecSource> remote_execs;
   // Without a wall, `network` listens on this port of the host's loopback, and `execs` may be empty.
   std::optional<std::uint16_t> host_port;
 };
@@ -93,6 +98,11 @@ class Confinement {
   virtual void resume(Ground ground) = 0;
   // Sends SIGTERM to the command's process group. The command's end is then reported only once all of that has gone.
   virtual void wind_down() = 0;
+
+  // These two are for a master that only stands for the command's terminal. The first says that its size has been set.
+  virtual void resized() {}
+  // Whether the command takes each key as it is typed. Nothing if the master's own mode tells.
+  virtual std::optional<bool> reads_keys() const { return std::nullopt; }
 
   // An unconnected TCP socket in the command's network. It may be called from any thread.
   virtual Fd open_socket(int family) = 0;

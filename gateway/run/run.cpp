@@ -143,6 +143,8 @@ class Run {
     if (listeners.execs) {
       sandbox::ExecListener held(std::move(listeners.execs), std::move(listeners.sockets));
       guard.emplace(gate_, std::move(held), roots, unseen_refusals_, guard_options());
+    } else if (listeners.remote_execs) {
+      guard.emplace(gate_, listeners.remote_execs, roots, unseen_refusals_, guard_options());
     }
     if (const std::optional<std::string> cause = failure_of(start_.get())) {
       throw std::runtime_error("the command was not started, because that cannot be recorded: " + *cause);

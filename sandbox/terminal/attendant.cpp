@@ -76,7 +76,7 @@ std::optional<CommandEvent> Attendant::step(Confinement& confinement) {
     }
     end_early(confinement, run_status::timed_out);
   }
-  if (relay_) relay_->show(notices_);
+  if (relay_) relay_->show(notices_, confinement.reads_keys());
   constexpr pollfd nothing{.fd = -1};
   std::array<pollfd, 8> watched{{{.fd = signals_.fd(), .events = POLLIN},
                                  {.fd = confinement.events(), .events = POLLIN},
@@ -120,6 +120,7 @@ void Attendant::pass_signal(Confinement& confinement, Signal signal) {
   if (signal.number == SIGCONT) return resume(confinement);
   if (signal.number == SIGWINCH && relay_) {
     relay_->resize();
+    confinement.resized();
     if (relay_->ground() == Ground::foreground) return;  // Its terminal tells it.
   }
   if (signal.number == SIGTSTP) stop_requested_ = true;

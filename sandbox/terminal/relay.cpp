@@ -135,8 +135,9 @@ void Relay::resize() {
   ::ioctl(master_.get(), TIOCSWINSZ, &size);
 }
 
-void Relay::show(Notices& notices) const {
+void Relay::show(Notices& notices, std::optional<bool> reads_keys) const {
   notices.deliver(output_, [&] {
+    if (reads_keys) return *reads_keys;
     termios mode{};
     return ::tcgetattr(master_.get(), &mode) == 0 && (mode.c_lflag & ICANON) == 0;
   });

@@ -28,7 +28,7 @@ class Relay {
   bool pass_output();
   void drain_output();
   void resize();
-  void show(Notices& notices) const;
+  void show(Notices& notices, std::optional<bool> reads_keys) const;
 
   Ground ground() const;
   bool has_user() const { return user_.has_value(); }
