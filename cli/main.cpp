@@ -6,6 +6,7 @@
 
 #include "cli/commands.h"
 #include "sandbox/bubblewrap/stage.h"
+#include "sandbox/microvm/guest/init.h"
 #include "sandbox/unconfined/unconfined.h"
 
 namespace {
@@ -32,6 +33,7 @@ constexpr auto commands = std::to_array<Entry>({
 [[gnu::constructor(101)]] void dispatch_stage(int argc, char** argv) {
   postern::sandbox::become_stage_if_asked(argc, argv);
   postern::sandbox::become_unconfined_stage_if_asked(argc, argv);
+  postern::sandbox::microvm::become_init_if_asked(argc, argv);
 }
 
 }  // namespace

@@ -1,1 +1,1 @@
-postern_library(sandbox postern_policy dep::seccomp)
+postern_library(sandbox postern_policy dep::seccomp dep::lzma)

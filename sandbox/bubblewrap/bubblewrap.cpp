@@ -33,11 +33,13 @@ std::vector<std::string> bubblewrap_options(const std::vector<std::string>& moun
   return options;
 }
 
-Child spawn(const std::string& program, const FileWall& files, const StageOptions& wanted, const Channel& stage_end) {
-  const Fd options = memory_file(nul_terminated(bubblewrap_options(files.bubblewrap_arguments(), wanted)));
+Child spawn(const std::string& program, const FileWall& files, const SandboxOptions& wanted, const Channel& stage_end) {
+  const Fd options = memory_file(nul_terminated(bubblewrap_options(files.bubblewrap_arguments(), wanted.stage)) +
+                                 nul_terminated(wanted.arguments));
   // Run from a descriptor, the binary need not be visible inside.
   const Fd self(checked(::open("/proc/self/exe", O_PATH | O_CLOEXEC), "cannot open Postern's own binary"));
   std::vector<int> passed = files.descriptors();
+  passed.insert(passed.end(), wanted.descriptors.begin(), wanted.descriptors.end());
   passed.insert(passed.end(), {options.get(), self.get(), stage_end.fd()});
   return {{program, "--args", std::to_string(options.get()), "--argv0", "postern", "--",
            fmt::format("/proc/self/fd/{}", self.get()), protocol::stage_flag, std::to_string(stage_end.fd())},
@@ -57,7 +59,7 @@ class Bubblewrap final : public Staged {
         program_(program),
         files_(files),
         socket_rules_{options.stage.host_sockets, options.stage.local_binding, options.socket_paths},
-        bwrap_(spawn(program, files, options.stage, ends.second)) {
+        bwrap_(spawn(program, files, options, ends.second)) {
     const Fd encoded = memory_file({reinterpret_cast<const char*>(&options.stage), sizeof options.stage});
     channel().send(protocol::options, 0, {encoded.get()});
   }

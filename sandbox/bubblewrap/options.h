@@ -17,6 +17,9 @@ struct StageOptions {
 struct SandboxOptions {
   StageOptions stage;
   std::vector<std::string> socket_paths;  // Absolute, and free of links.
+  // More options for bubblewrap, after the mounts, and the descriptors that they name.
+  std::vector<std::string> arguments;
+  std::vector<int> descriptors;
 };
 
 }  // namespace postern::sandbox

@@ -45,6 +45,12 @@ struct FileWall::Parts {
   void prepare_host(const Fd& root);
   void write_arguments(const Fd& root);
   void add_network(const Fd& root, const policy::Settings& settings);
+  void lay_out(const Fd& root, const Excerpt& excerpt);
+  void add(std::initializer_list<std::string_view> words) {
+    arguments.insert(arguments.end(), words.begin(), words.end());
+  }
+  void add_own_folders();
+  void add_import(const Fd& root, const std::string& path, std::string_view how);
 
   std::shared_ptr<const policy::Policy> policy;
   std::optional<Judge> judge;
@@ -70,18 +76,34 @@ void FileWall::Parts::prepare_host(const Fd& root) {
   }
 }
 
+void FileWall::Parts::add_own_folders() {
+  add({"--dev", "/dev", "--dir", backstage_door, "--tmpfs", "/run", "--perms", "1777", "--tmpfs", "/tmp"});
+}
+
+void FileWall::Parts::add_import(const Fd& root, const std::string& path, std::string_view how) {
+  imports.push_back(open_plainly(root, path));
+  if (!imports.back()) fail_to("open", path);
+  add({how, std::to_string(imports.back().get()), path});
+}
+
+// The plan's mounts outside these folders find nothing to be made on.
+void FileWall::Parts::lay_out(const Fd& root, const Excerpt& excerpt) {
+  add_own_folders();
+  for (const auto& path : excerpt.folders) {
+    add_import(root, path, plan.exposure_of(path) == Exposure::writable ? "--bind-fd" : "--ro-bind-fd");
+  }
+  for (const SymbolicLink& link : excerpt.links) add({"--symlink", link.target, link.path});
+  add({"--dir", "/proc", "--remount-ro", "/", "--chdir", "/"});
+  own_program = spare_program_path;
+  add_network_files(plan, root, false, own_program);
+  for (const auto& [path, rewrite] : excerpt.rewritten) overlay(plan, root, path, rewrite);
+}
+
 // Bubblewrap takes quadratic time over its mounts, so it makes only those that need the host's tree or a new one.
 void FileWall::Parts::write_arguments(const Fd& root) {
-  const auto add = [&](std::initializer_list<std::string_view> words) {
-    arguments.insert(arguments.end(), words.begin(), words.end());
-  };
   add({plan.exposure_of("") == Exposure::writable ? "--bind" : "--ro-bind", "/", "/"});
-  add({"--dev", "/dev", "--dir", backstage_door, "--tmpfs", "/run", "--perms", "1777", "--tmpfs", "/tmp"});
-  for (const auto& path : plan.imports) {
-    imports.push_back(open_plainly(root, path));
-    if (!imports.back()) fail_to("open", path);
-    add({"--ro-bind-fd", std::to_string(imports.back().get()), path});
-  }
+  add_own_folders();
+  for (const auto& path : plan.imports) add_import(root, path, "--ro-bind-fd");
   for (const auto& path : plan.reserved) {
     if (plan.is_private(path)) add({"--dir", path});
   }
@@ -98,7 +120,7 @@ void FileWall::Parts::add_network(const Fd& root, const policy::Settings& settin
 }
 
 FileWall::FileWall(const policy::Loaded& loaded, const policy::Places& places, policy::Time now,
-                   const policy::Fields& fields)
+                   const policy::Fields& fields, const std::optional<Excerpt>& excerpt)
     : parts_(std::make_unique<Parts>()) {
   const Fd root = open_root();
   const HostSnapshot host;
@@ -108,8 +130,12 @@ FileWall::FileWall(const policy::Loaded& loaded, const policy::Places& places, p
   parts_->policy = loaded.policy;
   parts_->plan = plan_mounts(parts_->judge.emplace(*loaded.policy, places.roots, now, fields), own, host);
   parts_->prepare_host(root);
-  parts_->write_arguments(root);
-  parts_->add_network(root, loaded.policy->settings());
+  if (excerpt) {
+    parts_->lay_out(root, *excerpt);
+  } else {
+    parts_->write_arguments(root);
+    parts_->add_network(root, loaded.policy->settings());
+  }
   parts_->guard.emplace(parts_->plan, own.policy_inputs);
 }
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "policy/load/load.h"
+#include "sandbox/mounts/excerpt.h"
 #include "sandbox/mounts/incident.h"
 
 namespace postern::sandbox {
@@ -19,7 +20,8 @@ namespace postern::sandbox {
 class FileWall {
  public:
   // `fields` holds `agent`. Throws std::runtime_error if the policy's file rules cannot be enforced.
-  FileWall(const policy::Loaded& loaded, const policy::Places& places, policy::Time now, const policy::Fields& fields);
+  FileWall(const policy::Loaded& loaded, const policy::Places& places, policy::Time now, const policy::Fields& fields,
+           const std::optional<Excerpt>& excerpt = std::nullopt);
   ~FileWall();
   FileWall(const FileWall&) = delete;
   FileWall& operator=(const FileWall&) = delete;

@@ -37,17 +37,15 @@ bool is_usable_inside(const std::string& program, const MountPlan& plan, const F
          plan.exposure_of(program) != Exposure::hidden && open_plainly(root, program);
 }
 
-// Returns whether the command will see that file.
-template <typename Rewrite>
-bool overlay(MountPlan& plan, const Fd& root, std::string_view name, Rewrite rewrite) {
+}  // namespace
+
+bool overlay(MountPlan& plan, const Fd& root, std::string_view name, const Rewrite& rewrite) {
   const std::optional<std::string> path = follow(HostSnapshot(), name).end;
   if (!path || plan.is_private(*path) || plan.exposure_of(*path) == Exposure::hidden) return false;
   const std::optional<std::string> text = read_small_file(open_plainly(root, *path, O_RDONLY | O_NONBLOCK));
   if (text) plan.overlays[*path] = rewrite(*text);
   return text.has_value();
 }
-
-}  // namespace
 
 // Inside, root's files belong to nobody, and ssh gives up if it has to include such a file.
 std::string ssh_config_through(std::string_view program, std::string_view host_config) {

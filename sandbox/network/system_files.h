@@ -1,6 +1,7 @@
 // The sandbox's own versions of the files in /etc that tell programs how to reach the network.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -23,6 +24,10 @@ struct OwnProgram {
   Fd spare;  // If it is set, it must be mounted at `path`.
 };
 OwnProgram place_own_program(const MountPlan& plan, const Fd& root);
+
+// Has the file `name` show another text. Returns whether the command will see that file.
+using Rewrite = std::function<std::string(std::string_view)>;
+bool overlay(MountPlan& plan, const Fd& root, std::string_view name, const Rewrite& rewrite);
 
 // Adds the files to the plan's overlays. `program` is an OwnProgram's path.
 void add_network_files(MountPlan& plan, const Fd& root, bool captures, std::string_view program);
