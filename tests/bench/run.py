@@ -17,6 +17,7 @@ BENCHMARKS = [
     "hook",
     "https",
     "lint",
+    "microvm",
     "proxy",
     "shell",
     "shell_parser",

@@ -38,7 +38,7 @@ std::optional<std::string> obstacle_to_kvm() {
   if (!has_vmx_or_svm) return "this processor offers no virtualisation";
   const Fd device(::open(kvm_device, O_RDWR | O_CLOEXEC));
   if (!device) return fmt::format("{} cannot be opened ({})", kvm_device, std::strerror(errno));
-  const Fd machine(TEMP_FAILURE_RETRY(::ioctl(device.get(), KVM_CREATE_VM, 0)));
+  const Fd machine(static_cast<int>(TEMP_FAILURE_RETRY(::ioctl(device.get(), KVM_CREATE_VM, 0))));
   if (machine && Fd(::ioctl(machine.get(), KVM_CREATE_VCPU, 0))) return std::nullopt;
   return fmt::format("KVM cannot make a machine ({})", std::strerror(errno));
 }

@@ -1,0 +1,185 @@
+"""What only the microVM has. The conformance suite has the rest. A boot is slow, so each one checks many things."""
+
+import lzma
+import os
+import re
+import signal
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+from support.approvals import approve
+from support.microvm import prepare_microvm
+from support.terminal import Terminal
+from support.waiting import descendant_named, descendants_of, state_of, wait_until
+from support.world import DEADLINE, ORDINARY_UID, World
+
+RUN = ("run", "--backend", "microvm")
+QEMU = "qemu-system-x86"  # As the kernel shortens it.
+
+
+@pytest.fixture
+def vm(world):
+    return prepare_microvm(world)
+
+
+class Conversation:
+    """One shell in one guest, which is asked one thing after another."""
+
+    def __init__(self, world, *flags):
+        self.process = world.start(*RUN, *flags, "--", "bash")
+
+    def send(self, script):
+        self.process.stdin.write(f"{{ {script}\n}} 2>&1 </dev/null; echo \"<end>\"\n")
+        self.process.stdin.flush()
+
+    def answer(self):
+        text = ""
+        while not text.endswith("<end>\n"):
+            line = self.process.stdout.readline()
+            assert line, text + self.process.stderr.read()
+            text += line
+        return text.removesuffix("<end>\n").strip()
+
+    def ask(self, script):
+        self.send(script)
+        return self.answer()
+
+
+def test_an_ordinary_user_works_in_a_guest(vm):
+    world = prepare_microvm(World(vm.binary, vm.mkdir(vm.root / "a,b"), os.getuid() or ORDINARY_UID))
+    world.policy('deny read .env\nask exec "touch approved"\n')
+    world.write(".env", "SECRET")
+    world.write(world.home / "diary", "private")
+    world.write("replaced", "before")
+    guest = Conversation(world, "--publish", "0:8080")
+
+    assert guest.ask("nproc; ls /sys/class/net").split() == ["2", "lo"]
+    assert 1900 < int(guest.ask("awk '/MemTotal/ { print $2 }' /proc/meminfo")) // 1024 <= 2048
+    assert guest.ask(f"test -e {world.home} || echo absent") == "absent"
+
+    # Each side sees the other's changes at once, and a cover that the host displaces comes back.
+    assert guest.ask("cat replaced; echo made > made") == "before"
+    assert ((world.workspace / "made").read_text(), (world.workspace / "made").stat().st_uid) == ("made\n", world.uid)
+    world.write("replaced", "afterwards")
+    assert guest.ask("cat replaced") == "afterwards"
+
+    # Git writes files that it creates read-only, and SQLite maps a file to write it.
+    assert guest.ask("git init -q sub && cd sub && echo a > a && git add a && "
+                     "git -c user.name=A -c user.email=a@example.test commit -qm first; cd ..") == ""
+    assert world.host("git", "-C", "sub", "log", "--format=%s").stdout == "first\n"
+    assert guest.ask("sqlite3 db 'pragma journal_mode=wal; create table t(a); insert into t values (7)'") == "wal"
+    assert world.host("sqlite3", "db", "select a from t").stdout == "7\n"
+
+    guest.send("touch approved")
+    approve(world)
+    assert guest.answer() == "" and (world.workspace / "approved").exists()
+
+    # A server in the guest is reached from the host, and through the gate.
+    assert guest.ask("busybox httpd -p 127.0.0.1:8080 -h /workspace") == ""
+    assert guest.ask("curl -sS --noproxy '' http://localhost:8080/made") == "made"
+    notices = guest.process.stderr.readline() + guest.process.stderr.readline()
+    assert "software emulation" in notices
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    assert direct.open(re.search(r"http://\S+", notices)[0] + "/made", timeout=DEADLINE).read() == b"made\n"
+
+    # QEMU has the guest's folders and nothing else, and its command line has nothing of the command's.
+    qemu = Path(f"/proc/{descendant_named(guest.process.pid, QEMU)}")
+    assert "bash" not in (qemu / "cmdline").read_text() and (qemu / "environ").read_text() == ""
+    assert re.search(r"CapEff:\s+0+\n.*Seccomp:\s+2", (qemu / "status").read_text(), re.DOTALL)
+    assert os.listdir(f"{qemu}/root{world.root}") == ["work"]
+    assert os.readlink(qemu / "ns/net") != os.readlink("/proc/self/ns/net")
+
+    family = descendants_of(guest.process.pid)
+    guest.process.kill()
+    wait_until(lambda: not any(map(state_of, family)))
+    world.close()
+
+
+def test_root_in_a_guest_gains_nothing_outside_it(vm):
+    vm.policy("deny read .env\n")
+    vm.write(".env", "SECRET")
+    vm.write("plain", "visible")
+    hook = vm.write(".git/hooks/pre-commit", "original")
+    tools = vm.write(vm.root / "tools/tool", "original").parent
+    guest = Conversation(vm, "--user", "root", "--cpus", "1", "--memory", "512", "--tools", tools)
+
+    assert guest.ask("id -u; nproc").split() == ["0", "1"]
+    assert int(guest.ask("awk '/MemTotal/ { print $2 }' /proc/meminfo")) // 1024 <= 512
+    # The guest's own mounts are root's to change, so these refusals come from outside.
+    assert guest.ask("mount -o remount,rw /opt/tools") == ""
+    assert "Read-only file system" in guest.ask("echo changed > /opt/tools/tool")
+    assert "Read-only file system" in guest.ask("echo changed > .git/hooks/pre-commit")
+    assert guest.ask("cat plain") == "visible"
+    assert "SECRET" not in guest.ask("chmod 644 .env; mv .env moved; ln .env linked; cat .env moved linked")
+    assert (hook.read_text(), (tools / "tool").read_text()) == ("original", "original")
+
+    # The guest switches itself off. That is no exit status of the command's.
+    guest.send("busybox reboot -f; echo 1 > /proc/sys/kernel/sysrq; echo b > /proc/sysrq-trigger")
+    assert guest.process.wait(DEADLINE) == 125
+    assert "the microVM ended before the command did" in guest.process.stderr.read()
+    assert [record["exit_status"] for record in vm.records() if record["type"] == "end"] == [125]
+
+
+def test_a_shell_in_a_guest_has_a_terminal_with_job_control(vm):
+    terminal = Terminal(vm)
+    terminal.enter("postern run --backend microvm --env 'PS1=inner> ' -- bash --norc --noediting -i")
+    terminal.expect("\ninner> ")
+    assert terminal.output_of("stty size", "inner> ") == "30 100\r\n"
+    terminal.resize(40, 120)
+    wait_until(lambda: terminal.output_of("stty size", "inner> ") == "40 120\r\n")
+    terminal.enter("sh -c 'echo started; exec sleep 1000'")
+    terminal.expect("started")
+    terminal.type("\x03")
+    terminal.expect("inner> ")
+    assert terminal.output_of("echo $?", "inner> ") == "130\r\n"
+    terminal.enter("exit 5")
+    assert terminal.status() == 5
+    assert terminal.mode() == terminal.first_mode
+    terminal.close()
+
+
+def test_a_boot_can_be_interrupted_and_its_files_are_made_once(vm):
+    def interrupted_boot():
+        process = vm.start(*RUN, "--", "touch", "ran")
+        wait_until(lambda: any(Path(f"/proc/{pid}/comm").read_text() == "bwrap\n" for pid in descendants_of(process.pid)
+                               if state_of(pid)) or process.poll() is not None)
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(DEADLINE) == 125
+        assert "interrupted while the microVM was booting" in process.stderr.read()
+        return {file.name: file.stat().st_ino for file in (vm.state / "microvm").iterdir()}
+
+    first = interrupted_boot()
+    assert len(first) == 2 and interrupted_boot() == first
+    assert not (vm.workspace / "ran").exists()
+
+    # A module that has changed makes a new initramfs. Newer kernels have theirs packed.
+    module = next(vm.root.glob("kernel/lib/modules/*/kernel/fs/9p/9p.ko"))
+    module.with_suffix(".ko.xz").write_bytes(lzma.compress(module.read_bytes()))
+    content = module.read_bytes()
+    module.unlink()
+    [new] = interrupted_boot().keys() - first.keys()
+    assert content in (vm.state / "microvm" / new).read_bytes()
+
+
+def refusal(world, *flags, **env):
+    result = world.postern(*RUN, *flags, "--", "touch", "ran", env=env)
+    assert result.returncode == 125 and not (world.workspace / "ran").exists()
+    return result.stderr
+
+
+def test_what_is_missing_or_unfit_is_named(vm):
+    assert "--image does not go with the backend `microvm`" in refusal(vm, "--image", "debian")
+    assert "at least 256 MiB" in refusal(vm, "--memory", "100")
+    assert "`auto`, `kvm` or `emulation`" in refusal(vm, POSTERN_MICROVM_ACCEL="fast")
+    assert "linux-image-amd64" in refusal(vm, POSTERN_MICROVM_KERNEL=str(vm.home))
+
+    image = next(vm.root.glob("kernel/boot/vmlinuz-*"))
+    image.write_bytes(image.read_bytes()[:1 << 20])
+    assert "is damaged" in refusal(vm)
+
+    planted = (vm.root / "kernel").rename(vm.workspace / "kernel")
+    assert "could have written" in refusal(vm, POSTERN_MICROVM_KERNEL=str(planted))
+    next(planted.glob("lib/modules/*/kernel/fs/9p/9p.ko")).unlink()
+    assert "has no driver `9p`" in refusal(vm, POSTERN_MICROVM_KERNEL=str(planted))
