@@ -8,8 +8,8 @@
 
 #include "gateway/evidence/recorder.h"
 #include "gateway/gate/enforcement.h"
-#include "gateway/guard/launch.h"
 #include "gateway/run/enclosure.h"
+#include "sandbox/exec/attempt.h"
 #include "sandbox/os/io.h"
 
 namespace postern::gateway {
@@ -93,8 +93,7 @@ Check try_sandbox(const policy::Places& places, const policy::Loaded& loaded) {
                                 sandbox::duplicate(errors.get())}});
   if (const std::optional<sandbox::ExecCall> call = execs.next(confinement->events())) {
     // A machine that keeps one process from looking into another would have every program refused.
-    sandbox::Caller caller(call->thread);
-    examine(caller, *call, {*loaded.policy, places.roots, "doctor"});
+    sandbox::inspect_exec(*call, sandbox::Privilege::drop);
     execs.proceed(*call);
   }
   if (const int status = confinement->next_event().status(); status != 0) {
