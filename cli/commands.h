@@ -12,6 +12,7 @@ void add_audit(Command& postern);
 void add_diff(Command& postern);
 void add_doctor(Command& postern);
 void add_run(Command& postern);
+void add_mcp(Command& postern);
 void add_learn(Command& postern);
 void add_proxy(Command& postern);
 void add_check(Command& postern);

@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "sandbox/bubblewrap/stage.h"
 #include "sandbox/microvm/guest/init.h"
+#include "sandbox/steward/steward.h"
 #include "sandbox/unconfined/unconfined.h"
 
 namespace {
@@ -25,7 +26,7 @@ constexpr auto commands = std::to_array<Entry>({
     {"trust", cli::add_trust},   {"check", cli::add_check},     {"show", cli::add_show},
     {"diff", cli::add_diff},     {"import", cli::add_import},   {"lint", cli::add_lint},
     {"fmt", cli::add_fmt},       {"test", cli::add_test},       {"lsp", cli::add_lsp},
-    {"learn", cli::add_learn},   {"audit", cli::add_audit},
+    {"learn", cli::add_learn},   {"audit", cli::add_audit},     {"mcp", cli::add_mcp},
 });
 
 // It runs ahead of the static initialisers, whose parser tables the stage would wait for and never use. glibc gives
@@ -34,6 +35,7 @@ constexpr auto commands = std::to_array<Entry>({
   postern::sandbox::become_stage_if_asked(argc, argv);
   postern::sandbox::become_unconfined_stage_if_asked(argc, argv);
   postern::sandbox::microvm::become_init_if_asked(argc, argv);
+  postern::sandbox::become_steward_if_asked(argc, argv);
 }
 
 }  // namespace

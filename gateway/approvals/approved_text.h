@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -9,17 +11,29 @@
 
 namespace postern::gateway {
 
-// To approve the text of `run -c` is to approve the asked commands that stand in it, each for one start.
+// What the exec guard knows of the shell text that the gate has admitted. To approve a text is to approve the asked
+// commands that stand in it, each for one start. Every method may be called from any thread.
 class ApprovedText {
  public:
-  void set(std::shared_ptr<const Grant> grant, std::vector<policy::ExecAction> commands);
-  // Lets the ruling through if it asks about one of them that has not started yet. From any thread.
+  struct Text {
+    std::vector<std::string> shell;      // The words that start it, unless it is the run's own command.
+    std::shared_ptr<const Grant> grant;  // Null if nobody was asked. Then there are no commands.
+    std::vector<policy::ExecAction> commands;
+  };
+
+  std::uint64_t add(Text text);
+  // Takes what `add` gave, once the text has ended.
+  void remove(std::uint64_t number);
+
+  // Whether this is the one start of a text's shell, on which the gate has already ruled.
+  bool take_shell(const std::vector<policy::ExecAction>& programs);
+  // Lets the ruling through if it asks about one of the commands that has not started yet.
   void apply(const Gate& gate, const Rulebook& rulebook, Ruling& ruling);
 
  private:
   std::mutex mutex_;
-  std::shared_ptr<const Grant> grant_;
-  std::vector<policy::ExecAction> commands_;
+  std::map<std::uint64_t, Text> texts_;
+  std::uint64_t added_ = 0;
 };
 
 }  // namespace postern::gateway

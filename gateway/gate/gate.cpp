@@ -119,6 +119,7 @@ void Gate::record_outcome(OutcomeRecord outcome) { recorder_.append_later(std::m
 void Gate::note_refusal(const policy::Action& action, const Refusal& refusal) {
   if (const auto* network = std::get_if<policy::NetworkAction>(&action.subject)) {
     tally_->add(network->endpoint.text(), refusal.cause);
+    if (options_.on_refused_host) options_.on_refused_host(network->endpoint.text(), refusal.cause);
   }
   if (options_.announces_refusals) options_.say(fmt::format("refused {}: {}", refusal.action, refusal.cause));
 }

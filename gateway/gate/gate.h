@@ -46,6 +46,8 @@ struct GateOptions {
   std::function<bool(const std::filesystem::path&)> command_could_write = [](const std::filesystem::path&) {
     return false;
   };
+  // Hears of each refused network request, before its sender does. Both texts are safe to print.
+  std::function<void(const std::string& endpoint, const std::string& cause)> on_refused_host;
 
   // For approvals.
   RequesterClaim requester;

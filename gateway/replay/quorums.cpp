@@ -39,11 +39,6 @@ std::string subject_of(const Json& action,
   return subject.dump();
 }
 
-// The log does not learn how a person answered a hook's ask. That of `run -c` is held like any other.
-bool is_agents_prompt(const Json& decision) {
-  return decision.contains("hook") && decision.at("hook").at("protocol") != "run";
-}
-
 std::multiset<std::string> commands_of_text(const Json& decision) {
   std::multiset<std::string> subjects;
   if (!decision.contains("hook")) return subjects;
@@ -73,6 +68,12 @@ std::vector<const policy::Rule*> asking_rules(const Json& decision, const policy
 }
 
 }  // namespace
+
+bool is_agents_prompt(const Json& record) {
+  if (!record.contains("hook")) return false;
+  const Json& protocol = record.at("hook").at("protocol");
+  return protocol != "run" && protocol != "mcp";
+}
 
 std::vector<ApprovedAction> RunApprovals::take(const Json& record, std::string_view line) {
   const Json& type = record.at("type");

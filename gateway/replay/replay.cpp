@@ -73,7 +73,7 @@ Replayed replay(audit::Evidence& evidence) {
       const Standing standing = derive(record, *policies.find(record.at("policy")));
       ++(standing == Standing::derived ? result.derived : result.attested);
     }
-    if (record.contains("hook") && record.at("hook").at("protocol") != "run") return;  // Its agent does the asking.
+    if (is_agents_prompt(record)) return;
     const std::string id = record.at("run");
     RunApprovals& run = runs.try_emplace(id, id, policies).first->second;
     std::ranges::move(run.take(record, line), std::back_inserter(result.approved));

@@ -53,7 +53,9 @@ std::string Filter::text() const {
 }
 
 bool Sequels::take(const Entry& entry, bool is_chosen) {
-  if (is_chosen && entry.type == "decision" && entry.seq && !entry.record.contains("hook")) {
+  const bool has_sequels =
+      !entry.record.contains("hook") || lenient::text_of(lenient::member(entry.record, "hook"), "protocol") == "mcp";
+  if (is_chosen && entry.type == "decision" && entry.seq && has_sequels) {
     chosen_by_run_[entry.run].insert(*entry.seq);
   }
   const auto run = chosen_by_run_.find(entry.run);

@@ -95,14 +95,14 @@ class Run {
     options.could_be_planted = [this](const std::string& path) { return preflight_.could_be_planted(path); };
     options.has_mounts = enclosure_.files() != nullptr;
     options.command_could_write = [this](const std::filesystem::path& file) {
-      return enclosure_.could_have_written(file);
+      return enclosure_.could_have_written(file) || options_.gate.command_could_write(file);
     };
     return options;
   }
 
   GuardOptions guard_options() {
     const sandbox::OutputMeter* meter = attendant_.meter();
-    return {.first_is_admitted = static_cast<bool>(options_.admit_command),
+    return {.first_is_admitted = options_.admit_command || options_.attend,
             .pipe_to_user = meter != nullptr ? std::optional(meter->error_pipe()) : std::nullopt,
             .locked_git_config = [this](const std::string& folder) { return enclosure_.locked_git_config(folder); },
             .approved_text = &approved_text_};
@@ -159,6 +159,7 @@ class Run {
       say(greeting);
     }
     if (!options_.gate.quiet) std::ranges::for_each(passages.notices(), say);
+    if (options_.attend) return options_.attend({gate_, enclosure_, approved_text_, invocation, roots});
     const int status = attendant_.attend(confinement, invocation);
     // Outside a sandbox, hooks do not call the gate.
     if (const auto warning = hooks.warning(); warning && enclosure_.has_wall() && !options_.admit_command)

@@ -15,6 +15,15 @@
 
 namespace postern::gateway {
 
+// A run whose wall stands and whose start is on record. Its command has not started.
+struct StandingRun {
+  Gate& gate;
+  Enclosure& enclosure;
+  ApprovedText& texts;
+  const sandbox::Invocation& invocation;
+  const policy::Roots& roots;  // As they are named inside.
+};
+
 struct RunOptions {
   std::vector<std::string> command;
   sandbox::Variables variables;
@@ -28,6 +37,8 @@ struct RunOptions {
   sandbox::Limits limits;
   // If it is set, it stands in for the exec guard on the command itself, and explains its own refusal.
   std::function<bool(Gate&, const sandbox::Invocation&, const Enclosure&, ApprovedText&)> admit_command;
+  // If it is set, it starts a job of Postern's own in the command's place, minds it, and gives the exit status.
+  std::function<int(const StandingRun&)> attend;
   std::function<std::string(std::string)> frame_refused_hosts = [](std::string summary) { return summary; };
 };
 

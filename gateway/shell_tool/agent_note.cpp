@@ -68,17 +68,19 @@ std::string ways_out(const policy::Settings& settings) {
 
 }  // namespace
 
-std::string agent_note(const policy::Policy& policy, const policy::Roots& roots, policy::Time time) {
+std::string agent_note(const policy::Policy& policy, const policy::Roots& roots, policy::Time time, Tools tools) {
   const policy::Settings& settings = policy.settings();
   const Verdict uncovered = settings.enabled(Setting::shell_auto_allow) ? Verdict::allow : Verdict::ask;
   std::string note = fmt::format(
       "Your commands run under a security policy, which Postern enforces and logs. Unless a rule below says "
       "otherwise:\n"
-      "- You may read files, and write only in {} and in /tmp, which is new for each run.\n"
+      "- You may read files, and write only in {} and in /tmp{}.\n"
       "- A network request {}. Use the proxy that the environment names.\n"
       "- Starting a program {}.\n{}",
-      note_line(roots.workspace), fate_of(settings.verdict(Setting::default_network)),
-      fate_of(std::max(settings.verdict(Setting::default_exec), uncovered)), ways_out(settings));
+      note_line(roots.workspace), tools == Tools::shell ? ", which is new for each run" : "",
+      fate_of(settings.verdict(Setting::default_network)),
+      fate_of(std::max(settings.verdict(Setting::default_exec), uncovered)),
+      tools == Tools::shell ? ways_out(settings) : "");
   note += rule_section("Allowed", Verdict::allow, policy, time);
   note += rule_section(
       settings.enabled(Setting::unattended) ? "Refused, since nobody is there to approve" : "Needs a person's approval",

@@ -21,35 +21,6 @@ namespace {
 
 using policy::Setting;
 
-// Bash must read the text as the judgement did: with `extglob`, and (-p) with no start-up file, function or option
-// from the environment.
-std::vector<std::string> bash_command(const std::string& text) {
-  return {"/bin/bash", "-p", "-O", "extglob", "-c", "--", text, "bash"};
-}
-
-std::string search_path_in(const sandbox::Invocation& invocation) {
-  constexpr std::string_view prefix = "PATH=";
-  for (const std::string& variable : invocation.environment) {
-    if (variable.starts_with(prefix)) return variable.substr(prefix.size());
-  }
-  return {};
-}
-
-// It starts with a newline, since the command's last line may lack one.
-std::string violations_block(const std::string& summary) {
-  if (summary.empty()) return {};
-  std::string block = "\n<sandbox_violations>\n";
-  for (const char c : summary) {
-    switch (c) {
-      case '<': block += "&lt;"; break;
-      case '>': block += "&gt;"; break;
-      case '&': block += "&amp;"; break;
-      default: block += c;
-    }
-  }
-  return block + "</sandbox_violations>\n";
-}
-
 void explain_refusal(const Refusal& refusal, const TextRuling& judged) {
   const bool by_policy = refusal.kind == Refusal::Kind::by_policy;
   std::string text = fmt::format("postern: refused this text, and ran none of it: {}\n", refusal.cause);
@@ -109,8 +80,9 @@ class ShellTool {
       explain_refusal(*refusal, judged);
       return false;
     }
-    if (const auto& grant = std::get<Admitted>(admission).grant)
-      approved.set(grant, judged.ruling.hook->asked_commands);
+    if (const auto& grant = std::get<Admitted>(admission).grant) {
+      approved.add({.grant = grant, .commands = judged.ruling.hook->asked_commands});
+    }
     return true;
   }
 
@@ -164,6 +136,28 @@ class ShellTool {
 };
 
 }  // namespace
+
+std::string search_path_in(const sandbox::Invocation& invocation) {
+  constexpr std::string_view prefix = "PATH=";
+  for (const std::string& variable : invocation.environment) {
+    if (variable.starts_with(prefix)) return variable.substr(prefix.size());
+  }
+  return {};
+}
+
+std::string violations_block(const std::string& summary) {
+  if (summary.empty()) return {};
+  std::string block = "\n<sandbox_violations>\n";
+  for (const char c : summary) {
+    switch (c) {
+      case '<': block += "&lt;"; break;
+      case '>': block += "&gt;"; break;
+      case '&': block += "&amp;"; break;
+      default: block += c;
+    }
+  }
+  return block + "</sandbox_violations>\n";
+}
 
 int run_shell_text(const policy::Places& places, const policy::Loaded& loaded, const ShellRequest& request,
                    RunOptions options) {

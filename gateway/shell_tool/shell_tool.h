@@ -16,4 +16,9 @@ struct ShellRequest {
 int run_shell_text(const policy::Places& places, const policy::Loaded& loaded, const ShellRequest& request,
                    RunOptions options);
 
+// The value of PATH.
+std::string search_path_in(const sandbox::Invocation& invocation);
+// A summary of refused hosts, marked for a model. It starts with a newline, since the command's last line may lack one.
+std::string violations_block(const std::string& summary);
+
 }  // namespace postern::gateway

@@ -16,7 +16,8 @@ using policy::Setting;
 using policy::Verdict;
 
 constexpr const char* shell_tool_name = "Bash";
-constexpr auto placement_names = std::to_array({"sandbox", "excluded", "disabled", "requested", "unavailable"});
+constexpr auto placement_names =
+    std::to_array({"sandbox", "excluded", "disabled", "requested", "unavailable", "text_only"});
 
 bool names_approvers(const policy::Decision& decision) {
   return std::ranges::any_of(decision.rules, [](const policy::Rule* rule) { return !rule->quorums.empty(); });
@@ -48,11 +49,8 @@ class TextJudge {
     if (ruling_.verdict != Verdict::deny && placement_ == Placement::requested) ask_to_leave_sandbox();
     if (ruling_.verdict == Verdict::ask) list_asked_commands();
 
-    call_.answer = ruling_.verdict;
-    call_.cause = without_credentials(ruling_.cause);
-    call_.next_step = ruling_.next_step;
     std::string advice = ruling_.by_doubt ? ruling_.next_step : "";
-    return {record_of(named_, std::move(ruling_), std::move(call_)), std::move(word_), std::move(advice)};
+    return {record_with_cause(named_, std::move(ruling_), std::move(call_)), std::move(word_), std::move(advice)};
   }
 
  private:
@@ -152,6 +150,10 @@ std::vector<const policy::Rule*> quorum_rules_met(const policy::Policy& policy, 
     if (verdict == Verdict::deny) rules.push_back(&rule);
   }
   return rules;
+}
+
+std::vector<std::string> bash_command(const std::string& text) {
+  return {"/bin/bash", "-p", "-O", "extglob", "-c", "--", text, "bash"};
 }
 
 }  // namespace postern::gateway

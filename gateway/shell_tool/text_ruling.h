@@ -13,6 +13,7 @@ enum class Placement {
   disabled,     // by `sandbox.enabled`
   requested,    // by --unsandboxed
   unavailable,  // since none can start, and `sandbox.required` is off
+  text_only,    // in `postern mcp`, where no wall enforces the file rules
 };
 
 struct TextRuling {
@@ -27,5 +28,9 @@ TextRuling rule_on_text(const Rulebook& rulebook, const policy::shell::Question&
 // Every rule with `by` that the text meets. A ruling names only one of the things that it is asked for.
 std::vector<const policy::Rule*> quorum_rules_met(const policy::Policy& policy, const policy::shell::Question& question,
                                                   const policy::Surroundings& surroundings, Placement placement);
+
+// Bash must read the text as the judgement did: with `extglob`, and (-p) with no start-up file, function or option
+// from the environment.
+std::vector<std::string> bash_command(const std::string& text);
 
 }  // namespace postern::gateway

@@ -17,6 +17,7 @@ BENCHMARKS = [
     "hook",
     "https",
     "lint",
+    "mcp",
     "microvm",
     "proxy",
     "shell",

@@ -150,6 +150,13 @@ DecisionRecord record_of(std::shared_ptr<const NamedPolicy> policy, CallRuling r
   return {std::move(policy), std::move(action), std::move(decision), std::make_shared<const HookCall>(std::move(hook))};
 }
 
+DecisionRecord record_with_cause(std::shared_ptr<const NamedPolicy> policy, CallRuling ruling, HookCall hook) {
+  hook.answer = ruling.verdict;
+  hook.cause = without_credentials(ruling.cause);
+  hook.next_step = ruling.next_step;
+  return record_of(std::move(policy), std::move(ruling), std::move(hook));
+}
+
 HookAnswer settle(const ToolCall& call, const HookContext& context) { return Settlement(call, context).settle(); }
 
 }  // namespace postern::gateway

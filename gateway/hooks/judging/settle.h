@@ -20,6 +20,8 @@ struct HookContext {
 
 // A record from which the verdict can be derived again. `ruling` is that of `policy`.
 DecisionRecord record_of(std::shared_ptr<const NamedPolicy> policy, CallRuling ruling, HookCall hook);
+// The same for a call that the gate itself admits or refuses, and so must be able to explain.
+DecisionRecord record_with_cause(std::shared_ptr<const NamedPolicy> policy, CallRuling ruling, HookCall hook);
 
 // Throws std::runtime_error if the call cannot be recorded, and after recording one that cannot be judged.
 HookAnswer settle(const ToolCall& call, const HookContext& context);

@@ -9,58 +9,24 @@
 #include <fmt/core.h>
 
 #include "gateway/hooks/judging/settle.h"
+#include "sandbox/os/remote_files.h"
 #include "sandbox/os/thread.h"
 
 namespace postern::gateway {
 namespace {
 
-using policy::FolderEntry;
-
 [[noreturn]] void refuse_message() { throw std::runtime_error("the hook sent what no hook sends"); }
 
-bool is_name(std::string_view name) {
-  return !name.empty() && name.size() <= NAME_MAX && name != "." && name != ".." &&
-         name.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos;
-}
-
 // The sandbox's files, by the hook's word.
-class HookFiles final : public policy::FileSystem {
- public:
-  explicit HookFiles(HookLink& link) : link_(link) {}
-
-  std::optional<std::string> link_target(const std::string& path) const override {
-    const HookLink::Message answer = ask(relay::link_target, path);
-    if (answer.empty()) return std::nullopt;
-    const std::string& target = answer.front();
-    if (target.empty() || target.size() >= PATH_MAX || target.find('\0') != std::string::npos) refuse_message();
-    return target;
-  }
-
-  bool is_program(const std::string& path) const override { return !ask(relay::is_program, path).empty(); }
-  bool is_folder(const std::string& path) const override { return !ask(relay::is_folder, path).empty(); }
-  bool exists(const std::string& path) const override { return !ask(relay::exists, path).empty(); }
-
-  std::optional<std::vector<FolderEntry>> entries(const std::string& folder) const override {
-    const HookLink::Message answer = ask(relay::entries, folder);
-    if (answer.empty()) return std::nullopt;
-    link_.charge(answer.size() * folder.size());  // A walk keeps each entry's whole path.
-    std::vector<FolderEntry> result;
-    for (auto text = answer.begin() + 1; text != answer.end(); ++text) {
-      if (text->find_first_of("012") != 0 || !is_name(std::string_view(*text).substr(1))) refuse_message();
-      result.push_back({text->substr(1), static_cast<FolderEntry::Kind>(text->front() - '0')});
-    }
-    return result;
-  }
-
- private:
-  HookLink::Message ask(std::string_view question, const std::string& path) const {
-    if (path.size() >= PATH_MAX) return {};  // As the kernel would answer.
-    link_.send({std::string(question), path});
-    return link_.receive();
-  }
-
-  HookLink& link_;
-};
+sandbox::RemoteFiles files_behind(HookLink& link) {
+  return sandbox::RemoteFiles([&link](std::string_view question, const std::string& path) {
+    link.send({std::string(question), path});
+    HookLink::Message answer = link.receive();
+    // A walk keeps each entry's whole path.
+    if (question == sandbox::file_question::entries) link.charge(answer.size() * path.size());
+    return answer;
+  });
+}
 
 }  // namespace
 
@@ -134,7 +100,7 @@ HookAnswer HookDesk::converse(HookLink& link) {
   const HookLink::Message request = link.receive();
   if (request.size() != 3 || request[0].size() > NAME_MAX) refuse_message();
   const ToolCall call = read_tool_call(parse_agent(request[0]), request[2]);
-  const HookFiles files(link);
+  const sandbox::RemoteFiles files = files_behind(link);
   const std::shared_ptr<const Rulebook> rulebook = gate_.rulebook();
   return settle(call, {*rulebook, recorder_, gate_.agent(), {files, roots_, request[1], policy::now()}});
 }

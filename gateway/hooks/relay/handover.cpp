@@ -6,9 +6,9 @@
 #include "gateway/proxy/io/socket.h"
 #include "gateway/proxy/proxy.h"
 #include "policy/ir/names.h"
-#include "policy/query/file_system.h"
 #include "sandbox/confinement.h"
 #include "sandbox/os/io.h"
+#include "sandbox/os/remote_files.h"
 
 namespace postern::gateway {
 namespace {
@@ -24,26 +24,6 @@ sandbox::Fd connect_to_gate() {
   return socket;
 }
 
-Message yes_if(bool holds) { return holds ? Message{"yes"} : Message(); }
-
-// Nothing if it is no question.
-std::optional<Message> look(std::string_view question, const std::string& path) {
-  const policy::FileSystem& files = policy::real_file_system();
-  if (question == relay::is_program) return yes_if(files.is_program(path));
-  if (question == relay::is_folder) return yes_if(files.is_folder(path));
-  if (question == relay::exists) return yes_if(files.exists(path));
-  if (question == relay::link_target) {
-    const std::optional<std::string> target = files.link_target(path);
-    return target ? Message{*target} : Message();
-  }
-  if (question != relay::entries) return std::nullopt;
-  const auto entries = files.entries(path);
-  Message answer = yes_if(entries.has_value());
-  if (!entries) return answer;
-  for (const auto& [name, kind] : *entries) answer.push_back(std::to_string(static_cast<int>(kind)) + name);
-  return answer;
-}
-
 }  // namespace
 
 HookAnswer hand_to_gate(Agent agent, const std::string& input, const std::string& search_path,
@@ -56,7 +36,7 @@ HookAnswer hand_to_gate(Agent agent, const std::string& input, const std::string
   link.send({std::string(name_of(agent)), search_path, input});
   while (true) {
     const Message message = link.receive();
-    if (const std::optional<Message> answer = look(message.at(0), message.at(1))) {
+    if (const std::optional<Message> answer = sandbox::answer_file_question(message.at(0), message.at(1))) {
       link.send(*answer);
     } else if (const auto verdict = policy::named<policy::Verdict>(message[0])) {
       return {*verdict, message[1]};

@@ -1,7 +1,7 @@
 // The conversation between a hook inside a sandbox and its run's gate, on the proxy's port:
 //
 //   hook: the mark     gate: version     hook: AGENT, $PATH, INPUT
-//   gate: a question about a file        hook: its answer              (any number of times)
+//   gate: a question about a file        hook: its answer              (any number of times: see RemoteFiles)
 //   gate: a verdict or `failure`, and the reason
 #pragma once
 
@@ -16,13 +16,6 @@ namespace postern::gateway {
 namespace relay {
 inline constexpr std::string_view version = "postern hook 1";
 inline constexpr std::string_view failure = "failure";
-// The questions, as in policy::FileSystem. Each comes with a path. An empty answer is no.
-inline constexpr std::string_view link_target = "link_target";
-inline constexpr std::string_view is_program = "is_program";
-inline constexpr std::string_view is_folder = "is_folder";
-inline constexpr std::string_view exists = "exists";
-// After a first text that says yes, each is a digit for the FolderEntry::Kind, then the name.
-inline constexpr std::string_view entries = "entries";
 }  // namespace relay
 
 // Carries lists of texts over a socket. The other end may be anybody, so it is given only so much time and memory.
