@@ -22,6 +22,9 @@ void add_test(Command& postern);
 void add_hook(Command& postern);
 void add_import(Command& postern);
 void add_init(Command& postern);
+void add_hub(Command& postern);
+void add_login(Command& postern);
+void add_logout(Command& postern);  // In login.cpp.
 void add_lsp(Command& postern);
 void add_show(Command& postern);
 void add_trust(Command& postern);

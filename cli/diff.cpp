@@ -1,4 +1,4 @@
-#include "policy/diff/diff.h"
+#include "cli/diff.h"
 
 #include <algorithm>
 #include <charconv>
@@ -80,16 +80,6 @@ nlohmann::json as_json(const policy::diff::Change& change) {
   return result;
 }
 
-nlohmann::json as_json(const policy::diff::Report& report) {
-  nlohmann::json result{{"changes", nlohmann::json::array()}, {"undecided", nlohmann::json::array()}};
-  for (const policy::diff::Change& change : report.changes) result["changes"].push_back(as_json(change));
-  for (const policy::diff::Undecided& each : report.undecided) {
-    result["undecided"].push_back(as_json(each.cause));
-    result["undecided"].back()["reason"] = reason_of(each);
-  }
-  return result;
-}
-
 int diff(const Options& options) {
   const std::string format = chosen_format(options);
   const std::optional<std::uint64_t> budget = chosen_budget(options);
@@ -98,7 +88,7 @@ int diff(const Options& options) {
 
   const policy::diff::Report report = policy::diff::compare(*before, *after, policy::now(), budget);
   if (format == "json") {
-    print_json(as_json(report));
+    print_json(report_json(report));
   } else {
     print_exactly(format == "text" ? as_text(report) : as_markdown(report));
   }
@@ -107,6 +97,16 @@ int diff(const Options& options) {
 }
 
 }  // namespace
+
+nlohmann::json report_json(const policy::diff::Report& report) {
+  nlohmann::json result{{"changes", nlohmann::json::array()}, {"undecided", nlohmann::json::array()}};
+  for (const policy::diff::Change& change : report.changes) result["changes"].push_back(as_json(change));
+  for (const policy::diff::Undecided& each : report.undecided) {
+    result["undecided"].push_back(as_json(each.cause));
+    result["undecided"].back()["reason"] = reason_of(each);
+  }
+  return result;
+}
 
 void add_diff(Command& postern) {
   const auto options = std::make_shared<Options>();

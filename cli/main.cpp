@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/commands.h"
+#include "cli/hub.h"
 #include "sandbox/bubblewrap/stage.h"
 #include "sandbox/microvm/guest/init.h"
 #include "sandbox/steward/steward.h"
@@ -27,6 +28,7 @@ constexpr auto commands = std::to_array<Entry>({
     {"diff", cli::add_diff},     {"import", cli::add_import},   {"lint", cli::add_lint},
     {"fmt", cli::add_fmt},       {"test", cli::add_test},       {"lsp", cli::add_lsp},
     {"learn", cli::add_learn},   {"audit", cli::add_audit},     {"mcp", cli::add_mcp},
+    {"login", cli::add_login},   {"logout", cli::add_logout},   {"hub", cli::add_hub},
 });
 
 // It runs ahead of the static initialisers, whose parser tables the stage would wait for and never use. glibc gives
@@ -45,6 +47,7 @@ int main(int argc, char** argv) {
                        POSTERN_VERSION);
   // Setting up every command's flags would take a tenth of a hook call.
   const std::string_view wanted = argc > 1 ? argv[1] : "";
+  if (wanted == "hub") return cli::become_hub(argv);
   const bool is_known = std::ranges::count(commands, wanted, &Entry::name) > 0;
   for (const auto& [name, add] : commands) {
     if (!is_known || name == wanted) add(postern);

@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "gateway/hub/client/sync.h"
+
 namespace postern::cli {
 namespace {
 
@@ -23,7 +25,14 @@ void PolicyFlags::add_to(Command& command) {
 }
 
 policy::Places PolicyFlags::places(const std::string& default_workspace) const {
-  return policy::find_places(workspace_.value_or(default_workspace), {files_.begin(), files_.end()});
+  policy::Places places = policy::find_places(workspace_.value_or(default_workspace), {files_.begin(), files_.end()});
+  places.hub = gateway::hub::open_rule_source(places.state);
+  if (places.hub && !files_.empty()) {
+    throw std::runtime_error(
+        "this gate takes its rules from a hub, so --policy is refused\n"
+        "Have the rules published there, or run `postern logout`.");
+  }
+  return places;
 }
 
 std::vector<std::string> PolicyFlags::words() const {

@@ -10,6 +10,7 @@ function(postern_library name)
     DEPENDS ${sources} ${check}
     COMMENT "Checking the includes of ${name}")
   list(FILTER sources EXCLUDE REGEX "/(main|static_fmt)\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/(gateway/hub/server|cli/hub)/")  # Only for postern-hub.
   add_library(postern_${name} STATIC ${sources} ${stamp})
   set_target_properties(postern_${name} PROPERTIES LINKER_LANGUAGE CXX)
   target_link_libraries(postern_${name} PUBLIC postern_options fmt::fmt ${ARGN})

@@ -16,3 +16,5 @@ foreach(part html css js)
 endforeach()
 file(CONFIGURE OUTPUT generated/page.inc CONTENT "@page_parts@" @ONLY)
 set_source_files_properties(report/page.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR})
+
+add_subdirectory(hub/server)

@@ -9,9 +9,19 @@
 #include "gateway/approvals/holding.h"
 #include "gateway/gate/reloader.h"
 #include "gateway/gate/tally.h"
+#include "gateway/hub/client/link.h"
 #include "grammar/text/text.h"
 
 namespace postern::gateway {
+namespace {
+
+std::optional<Refusal> lockout_for(const hub::Link* link, const Ruling& ruling) {
+  std::optional<Refusal> refusal = link != nullptr ? link->lockout() : std::nullopt;
+  if (refusal) refusal->action = short_description(ruling.action);
+  return refusal;
+}
+
+}  // namespace
 
 Refusal not_recorded(const WriteFailure& failure) {
   return {.kind = Refusal::Kind::not_recorded,
@@ -28,6 +38,7 @@ Gate::Gate(Recorder& recorder, policy::Places places, const policy::Loaded& load
       state_folder_(places.state),
       requester_(identify_requester(*first_policy_, recorder.run_id(), options_.requester)),
       reloader_(std::make_unique<Reloader>(std::move(places), loaded, first_policy_, options_)),
+      hub_link_(hub::Link::open(state_folder_, options_.say, [this] { reloader_->current(); })),
       tally_(std::make_unique<RefusalTally>("network request")),
       holding_(std::make_unique<Holding>(*this, recorder_, options_)) {
   options_.require_usable(*loaded.policy);
@@ -46,6 +57,9 @@ Ruling Gate::judge(const Rulebook& rulebook, policy::Action action) const {
 void Gate::admit(std::vector<Ruling> rulings, Particulars particulars, std::function<void(Admission)> done) {
   if (const auto refused = std::ranges::find_if(rulings, is_refused); refused != rulings.end()) {
     return admit(std::move(*refused), std::move(done));
+  }
+  if (std::optional<Refusal> lockout = lockout_for(hub_link(), rulings.front())) {
+    return refuse(std::move(rulings.front()), std::move(*lockout), std::move(done));
   }
   if (std::ranges::any_of(rulings, needs_approval)) {
     return holding_->hold(
@@ -75,7 +89,8 @@ void Gate::record(std::vector<Ruling> rulings, std::function<void(Decisions)> do
 }
 
 void Gate::admit(Ruling ruling, std::function<void(Admission)> done) {
-  std::optional<Refusal> refusal = refusal_of(ruling);
+  std::optional<Refusal> refusal = lockout_for(hub_link(), ruling);
+  if (!refusal) refusal = refusal_of(ruling);
   // Unless it says `deny`, the record alone would read as if the action might have taken place.
   const bool needs_outcome = refusal && ruling.decision.verdict != policy::Verdict::deny;
   settle(std::move(ruling), std::move(refusal), needs_outcome, std::move(done));

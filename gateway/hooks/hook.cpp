@@ -12,6 +12,7 @@
 #include "gateway/hooks/judging/settle.h"
 #include "gateway/hooks/relay/handover.h"
 #include "gateway/hooks/watchdog.h"
+#include "gateway/hub/client/sync.h"
 #include "grammar/text/text.h"
 #include "sandbox/bubblewrap/stage.h"
 #include "sandbox/os/io.h"
@@ -70,8 +71,9 @@ std::string workspace_of(const ToolCall& call) {
   return project_around(start.empty() ? "." : start);
 }
 
-HookAnswer settle_here(const ToolCall& call, const HookOptions& options) {
+HookAnswer settle_here(ToolCall call, const HookOptions& options) {
   const policy::Places places = options.find_places(workspace_of(call));
+  if (const auto lockout = places.hub ? hub::find_lockout(places.state) : std::nullopt) call.problem = lockout->cause;
   // Checking the log's signature takes about as long as compiling the policy, so they overlap.
   auto opening = std::async(std::launch::async, [&] { return std::make_unique<Recorder>(places.state); });
   const policy::Loaded loaded = policy::load(places);
@@ -86,10 +88,10 @@ HookAnswer settle_here(const ToolCall& call, const HookOptions& options) {
 
 HookAnswer answer_input(const HookOptions& options) {
   const std::string input = read_input();
-  const ToolCall call = read_tool_call(options.agent, input);
+  ToolCall call = read_tool_call(options.agent, input);
   if (options.skips_shell && call.event == "preToolUse" && call.tool == "Shell") return {policy::Verdict::allow};
   if (sandbox::is_inside_sandbox()) return hand_to_gate(options.agent, input, variable("PATH"), options.limit);
-  return settle_here(call, options);
+  return settle_here(std::move(call), options);
 }
 
 int blocking_on_failure(const std::function<int()>& work) {

@@ -8,6 +8,7 @@
 #include "policy/ir/canonical.h"
 #include "policy/learn/observe.h"
 #include "policy/load/files.h"
+#include "policy/load/hub_layer.h"
 #include "policy/load/layer_folder.h"
 #include "policy/load/pin.h"
 #include "policy/load/settings_files.h"
@@ -22,6 +23,10 @@ class Loader {
   explicit Loader(const Places& places) : places_(places) {}
 
   void add_machine_layers() {
+    if (places_.hub) {
+      loaded_.files.push_back(places_.hub->file());
+      layers_.push_back(gather_hub(places_.hub->read(), loaded_.diagnostics));
+    }
     add_layer(Layer::managed, files_in(places_.managed_folder));
     if (places_.policy_files.empty()) return add_layer(Layer::user, files_in(places_.user_folder));
     add_layer(Layer::user, places_.policy_files, Found::by_name);

@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "gateway/hooks/judging/settle.h"
+#include "gateway/hub/client/link.h"
 #include "sandbox/os/remote_files.h"
 #include "sandbox/os/thread.h"
 
@@ -99,7 +100,8 @@ HookAnswer HookDesk::converse(HookLink& link) {
   link.send({std::string(relay::version)});
   const HookLink::Message request = link.receive();
   if (request.size() != 3 || request[0].size() > NAME_MAX) refuse_message();
-  const ToolCall call = read_tool_call(parse_agent(request[0]), request[2]);
+  ToolCall call = read_tool_call(parse_agent(request[0]), request[2]);
+  if (const auto lockout = gate_.hub_link() ? gate_.hub_link()->lockout() : std::nullopt) call.problem = lockout->cause;
   const sandbox::RemoteFiles files = files_behind(link);
   const std::shared_ptr<const Rulebook> rulebook = gate_.rulebook();
   return settle(call, {*rulebook, recorder_, gate_.agent(), {files, roots_, request[1], policy::now()}});

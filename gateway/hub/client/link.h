@@ -19,10 +19,11 @@ class Link {
  public:
   using Say = std::function<void(const std::string&)>;
 
-  // Null if the gate is not logged in. `on_new_rules` is called on the link's thread.
-  static std::unique_ptr<Link> open(const std::filesystem::path& state, Say say, std::function<void()> on_new_rules);
+  // Null if the gate is not logged in. `look_at_rules` is called on the link's thread, after each sync and every
+  // second.
+  static std::unique_ptr<Link> open(const std::filesystem::path& state, Say say, std::function<void()> look_at_rules);
 
-  Link(Enrolment enrolment, Say say, std::function<void()> on_new_rules);
+  Link(Enrolment enrolment, Say say, std::function<void()> look_at_rules);
   ~Link();
   Link(const Link&) = delete;
   Link& operator=(const Link&) = delete;

@@ -19,6 +19,9 @@ class Hub {
   // Brings the database's tables up to date, and makes the hub's keys if it has none.
   Hub(const std::string& database_url, std::size_t max_connections);
 
+  // Sets `url`, for the operator's commands too.
+  void announce(const std::string& public_url);
+
   Database database;
   const HubKeys keys;
   // Where people and gates reach the hub, as in https://hub.example.com, with no last slash. An operator's command sees

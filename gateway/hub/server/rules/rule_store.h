@@ -10,7 +10,9 @@
 
 namespace postern::gateway::hub {
 
-// A new hub's first rule set has no rules.
+// It has no rules, so that a gate can enrol before any are published.
+void issue_first_rule_set(Connection& connection, const HubKeys& keys);
+
 RuleSet current_rule_set(Connection& connection, const HubKeys& keys);
 
 // Signs and stores a copy of the current rule set, as `change` leaves it, unless that is the same. It must be called in

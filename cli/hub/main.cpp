@@ -1,0 +1,16 @@
+#include <string>
+#include <vector>
+
+#include "cli/hub/commands.h"
+
+int main(int argc, char** argv) {
+  namespace cli = postern::cli;
+  cli::Command hub("postern hub", "One policy, one approval inbox and one evidence archive for many gates.",
+                   POSTERN_VERSION);
+  cli::add_hub_serve(hub);
+  cli::add_hub_publish(hub);
+  cli::add_hub_token(hub);
+  cli::add_hub_gates(hub);
+  cli::add_hub_revoke(hub);
+  return hub.run(std::vector<std::string>(argv + 1, argv + argc));
+}

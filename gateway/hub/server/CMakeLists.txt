@@ -1,0 +1,16 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(postern_hub_server STATIC ${sources})
+target_link_libraries(postern_hub_server PUBLIC postern_gateway PRIVATE ${pq_LIBRARY} ${fido2_LIBRARY})
+target_include_directories(postern_hub_server SYSTEM PRIVATE ${pq_INCLUDE_DIR})
+target_include_directories(postern_hub_server PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+# The migrations are compiled in, in the order of their names.
+file(GLOB migrations CONFIGURE_DEPENDS migrations/*.sql)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${migrations})
+set(entries "")
+foreach(path IN LISTS migrations)
+  get_filename_component(name ${path} NAME_WE)
+  file(READ ${path} text)
+  string(APPEND entries "{\"${name}\", R\"sql(${text})sql\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/migrations.inc CONTENT "@entries@" @ONLY)

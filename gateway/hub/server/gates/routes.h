@@ -1,0 +1,9 @@
+#pragma once
+
+#include "gateway/hub/server/http/router.h"
+
+namespace postern::gateway::hub {
+
+void add_gate_routes(Router& router);
+
+}  // namespace postern::gateway::hub
