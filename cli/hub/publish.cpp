@@ -22,6 +22,7 @@ struct Options {
   DatabaseFlag database;
   std::string file;
   std::optional<std::string> serial;
+  std::optional<std::string> four_eyes;
   bool dry_run = false;
   bool json = false;
 };
@@ -33,6 +34,12 @@ std::uint64_t least_serial(const Options& options) {
   return *serial;
 }
 
+std::optional<bool> four_eyes(const Options& options) {
+  if (!options.four_eyes) return std::nullopt;
+  if (options.four_eyes != "on" && options.four_eyes != "off") throw grammar::BadValue("--four-eyes takes on or off");
+  return options.four_eyes == "on";
+}
+
 std::string conclusion(const Options& options, const server::Draft& draft, std::optional<std::uint64_t> serial) {
   if (serial) return fmt::format("Published rule set {}. Gates take it within 10 seconds.", *serial);
   if (options.dry_run) return "Nothing was published, because of --dry-run.";
@@ -42,7 +49,7 @@ std::string conclusion(const Options& options, const server::Draft& draft, std::
 int publish(const Options& options) {
   server::Publication publication{.by = operator_name(), .least_serial = least_serial(options)};
   server::Hub hub = options.database.open();
-  const server::Draft draft = server::draft_rule_set(hub, options.file);
+  const server::Draft draft = server::draft_rule_set(hub, options.file, four_eyes(options));
   fmt::print(stderr, "{}", render(draft.compiled.diagnostics));
   if (!draft.compiled.policy) throw std::runtime_error("the policy has errors, so nothing was published");
 
@@ -81,6 +88,7 @@ void add_hub_publish(Command& hub) {
   options->database.add_to(command);
   command.operand("FILE", options->file, "A .gate file; what it includes and lists goes with it")
       .flag("--dry-run", options->dry_run, "Only test it, and show what would change")
+      .option("--four-eyes", "on|off", options->four_eyes, "Whether nobody may approve their own run (default: as it is)")
       .option("--serial", "N", options->serial, "Give it at least this serial, after the database was restored")
       .flag("--json", options->json, "Print JSON")
       .footer("Exit status: 0 fine, 1 an expectation failed, 2 unusable policy or database.")

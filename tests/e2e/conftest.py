@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from support.hub import Hub, Postgres
 from support.origin import Origin
 from support.world import ORDINARY_UID, World
 
@@ -32,6 +33,8 @@ def scratch_folder():
 def binary():
     """A copy of the binary, since an ordinary user may have no way into the checkout."""
     folder = scratch_folder()
+    for hub_program in BUILT.parent.glob("postern-hub"):
+        shutil.copy(hub_program, folder)
     yield Path(shutil.copy(BUILT, folder))
     shutil.rmtree(folder)
 
@@ -75,3 +78,30 @@ def each_fence(request, each_user):
 def origin():
     with Origin() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = Postgres()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def own_postgres():
+    """For a test that stops it."""
+    server = Postgres()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def operator(binary):
+    """The scratch machine that hubs run on."""
+    yield from new_world(binary, os.getuid())
+
+
+@pytest.fixture
+def hub(operator, postgres):
+    """One replica, on a new database."""
+    return Hub(operator, postgres)

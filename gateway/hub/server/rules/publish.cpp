@@ -22,12 +22,12 @@ policy::Standalone compile_layer(const policy::HubText& text) {
 
 }  // namespace
 
-Draft draft_rule_set(Hub& hub, const fs::path& file) {
+Draft draft_rule_set(Hub& hub, const fs::path& file, std::optional<bool> four_eyes) {
   if (policy::is_settings_file(file)) {
     throw grammar::BadValue("a rule set is a .gate file", "`postern import` makes one from settings");
   }
   Draft draft{.current = current_rule_set(*hub.database.connect(), hub.keys)};
-  draft.next = {.entry = file.filename(), .approvers = draft.current.approvers};
+  draft.next = {.entry = file.filename(), .four_eyes = four_eyes.value_or(draft.current.four_eyes), .approvers = draft.current.approvers};
   if (draft.next.entry.empty()) throw grammar::BadValue("name a .gate file, not a folder");
 
   policy::HubText text = layer_of(draft.next);
@@ -38,9 +38,6 @@ Draft draft_rule_set(Hub& hub, const fs::path& file) {
     return files[name];
   };
   draft.compiled = compile_layer(text);
-  if (draft.compiled.policy) {
-    draft.next.four_eyes = draft.compiled.policy->settings().enabled(policy::Setting::approval_four_eyes);
-  }
   return draft;
 }
 
@@ -56,7 +53,7 @@ std::optional<std::uint64_t> publish(Hub& hub, const Draft& draft, const Publica
   hub.database.transaction([&](Connection& connection) {
     std::uint64_t before = 0;
     const RuleSet issued = issue_rule_set(connection, hub.keys, publication.by, [&](RuleSet& rules) {
-      if (rules.files != draft.current.files || rules.entry != draft.current.entry) {
+      if (rules.files != draft.current.files || rules.entry != draft.current.entry || rules.four_eyes != draft.current.four_eyes) {
         throw std::runtime_error("other rules were published meanwhile, so these were not\nRun this again.");
       }
       before = rules.serial;

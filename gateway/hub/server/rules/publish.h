@@ -19,8 +19,8 @@ struct Draft {
   policy::Standalone compiled;  // With the hub's people.
 };
 
-// It changes nothing. The result has no policy if the file has errors.
-Draft draft_rule_set(Hub& hub, const std::filesystem::path& file);
+// It changes nothing. The result has no policy if the file has errors. Without `four_eyes`, that stays as it is.
+Draft draft_rule_set(Hub& hub, const std::filesystem::path& file, std::optional<bool> four_eyes);
 
 policy::diff::Report changes_of(const Draft& draft);
 

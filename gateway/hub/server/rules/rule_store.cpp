@@ -18,6 +18,7 @@ void store(Connection& connection, const HubKeys& keys, const RuleSet& rules, st
 
 std::string_view what_changed(const RuleSet& before, const RuleSet& after) {
   if (before.files != after.files || before.entry != after.entry) return "New rules";
+  if (before.four_eyes != after.four_eyes) return after.four_eyes ? "Four eyes on" : "Four eyes off";
   return before.approvers != after.approvers ? "The approvers or their keys changed" : "A higher serial";
 }
 
