@@ -88,7 +88,8 @@ void add_hub_publish(Command& hub) {
   options->database.add_to(command);
   command.operand("FILE", options->file, "A .gate file; what it includes and lists goes with it")
       .flag("--dry-run", options->dry_run, "Only test it, and show what would change")
-      .option("--four-eyes", "on|off", options->four_eyes, "Whether nobody may approve their own run (default: as it is)")
+      .option("--four-eyes", "on|off", options->four_eyes,
+              "Whether nobody may approve their own run (default: as it is)")
       .option("--serial", "N", options->serial, "Give it at least this serial, after the database was restored")
       .flag("--json", options->json, "Print JSON")
       .footer("Exit status: 0 fine, 1 an expectation failed, 2 unusable policy or database.")

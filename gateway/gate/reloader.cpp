@@ -8,7 +8,10 @@
 #include <fmt/core.h>
 
 #include "grammar/text/text.h"
+#include "policy/compile/compile.h"
+#include "policy/compile/compile_text.h"
 #include "policy/load/credential_flags.h"
+#include "policy/load/hub_layer.h"
 
 namespace postern::gateway {
 namespace {
@@ -32,6 +35,8 @@ Paths inputs_of(const policy::Loaded& loaded, Paths others = {}) {
   others.erase(std::unique(others.begin(), others.end()), others.end());
   return others;
 }
+
+std::uint64_t last_hub_serial(const policy::Places& places) { return places.hub ? places.hub->last_serial() : 0; }
 
 std::string shown(const std::filesystem::path& path) { return grammar::printable(path.string()); }
 
@@ -65,7 +70,8 @@ Reloader::Reloader(policy::Places places, const policy::Loaded& loaded, std::sha
       project_(loaded.project),
       watched_(inputs_of(loaded)),
       watch_(watched_),
-      must_load_(watch_.saw_change_since(process_start)) {}
+      must_load_(watch_.saw_change_since(process_start)),
+      hub_serial_(last_hub_serial(places_)) {}
 
 std::shared_ptr<const Rulebook> Reloader::current() {
   const std::scoped_lock lock(mutex_);
@@ -78,11 +84,28 @@ void Reloader::reload() {
     if (const std::optional<policy::Loaded> loaded = load_at_rest()) {
       require_complete(*loaded);
       options_.require_usable(*loaded->policy);
-      adopt(*loaded);
+      return adopt(*loaded);
     }
   } catch (const std::exception& error) {
     keep_old_policy(error.what());
   }
+  if (places_.hub) hold_to_hub_rules();
+}
+
+// Nothing that is wrong on this machine may keep the hub's new denies from a running agent.
+void Reloader::hold_to_hub_rules() try {
+  const policy::HubText text = places_.hub->read();
+  if (places_.hub->last_serial() == hub_serial_) return;
+  grammar::Diagnostics diagnostics;
+  std::shared_ptr<const policy::Policy> alone = policy::compile({gather_hub(text, diagnostics)}, diagnostics);
+  // Rules that this Postern cannot read could deny anything.
+  if (!alone) alone = policy::compile_text("deny connect *\ndeny exec like \"*\"\ndeny tool *\n");
+  rulebook_ = std::make_shared<const Rulebook>(rulebook_->tightened_by(name_policy(std::move(alone))));
+  hub_serial_ = places_.hub->last_serial();
+  options_.say(
+      fmt::format("until that is mended, an action must also be allowed by the hub's rule set {} alone", hub_serial_));
+} catch (const std::exception& error) {
+  keep_old_policy(error.what());
 }
 
 // A load counts only if no file was being written before it, and none changed during it.
@@ -128,7 +151,10 @@ void Reloader::require_complete(const policy::Loaded& loaded) const {
 void Reloader::adopt(const policy::Loaded& loaded) {
   const std::shared_ptr<const NamedPolicy> named = name_policy(loaded.policy);
   const bool differs = named->canonical.digest != rulebook_->policies().back()->canonical.digest;
-  const auto exposed = std::ranges::find_if(loaded.files, std::cref(options_.command_could_write));
+  const auto exposed = std::ranges::find_if(loaded.files, [this](const std::filesystem::path& file) {
+    const bool is_signed = places_.hub && file == places_.hub->file();
+    return !is_signed && options_.command_could_write(file);
+  });
   if (exposed == loaded.files.end()) {
     rulebook_ = std::make_shared<const Rulebook>(named);
   } else if (differs) {
@@ -144,11 +170,13 @@ void Reloader::adopt(const policy::Loaded& loaded) {
   files_ = loaded.files;
   project_ = loaded.project;
   const bool had_complained = !std::exchange(complaint_, {}).empty();
+  const bool has_new_set = std::exchange(hub_serial_, last_hub_serial(places_)) != last_hub_serial(places_);
   if (!differs && !had_complained) return;
 
   if (!options_.quiet) {
     const std::string warnings = rendered(loaded.diagnostics);
-    options_.say(fmt::format("reloaded the policy{}{}", warnings.empty() ? "" : "\n", warnings));
+    const std::string source = has_new_set ? fmt::format(", with the hub's rule set {}", hub_serial_) : "";
+    options_.say(fmt::format("reloaded the policy{}{}{}", source, warnings.empty() ? "" : "\n", warnings));
   }
   if (options_.has_mounts && digest_of_file_rules(*loaded.policy) != digest_of_file_rules(*first_policy_)) {
     options_.say("the file rules have changed, but this run keeps those it began with; start it again to apply them");

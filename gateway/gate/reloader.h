@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -32,6 +33,7 @@ class Reloader {
   std::optional<policy::Loaded> load_at_rest();
   void require_complete(const policy::Loaded& loaded) const;
   void adopt(const policy::Loaded& loaded);
+  void hold_to_hub_rules();
   void keep_old_policy(const std::string& why);
 
   const policy::Places places_;
@@ -46,6 +48,7 @@ class Reloader {
   FileWatch watch_;
   bool must_load_;  // The watch may be newer than what was loaded.
   std::string complaint_;
+  std::uint64_t hub_serial_;  // Of the rule set in force, or 0.
 };
 
 }  // namespace postern::gateway

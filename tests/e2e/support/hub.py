@@ -5,7 +5,6 @@ import json
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 import textwrap
@@ -17,11 +16,6 @@ from .waiting import wait_until
 from .world import DEADLINE, ORDINARY_UID
 
 PROGRAMS = Path("/usr/lib/postgresql/15/bin")
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 class Postgres:
@@ -150,7 +144,8 @@ class Hub:
         return self.report("publish", file, *flags)["serial"]
 
     def token(self, name=None, owner=None):
-        return self.report("token", *(["--name", name] if name else []), *(["--owner", owner] if owner else []))["token"]
+        flags = (["--name", name] if name else []) + (["--owner", owner] if owner else [])
+        return self.report("token", *flags)["token"]
 
     def login(self, world, name=None, owner="ci", url=None):
         """Enrols that world's gate, and returns its id. With no owner, its runs wait for a person."""

@@ -14,7 +14,7 @@ struct Migration {
 };
 
 constexpr auto migrations = std::to_array<Migration>({
-#include "generated/migrations.inc"
+#include <generated/migrations.inc>
 });
 
 }  // namespace

@@ -35,7 +35,6 @@ CREATE TABLE rule_sets (
   issuer    text NOT NULL,
   digest    text NOT NULL,              -- Of `signed`.
   signed    text NOT NULL,
-  four_eyes boolean NOT NULL,
   note      text NOT NULL,
   changes   text NOT NULL DEFAULT '{"changes": [], "undecided": []}',  -- As `postern diff --json` prints them.
   diff      text NOT NULL DEFAULT ''                                   -- As `postern diff` prints them.

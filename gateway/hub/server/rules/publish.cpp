@@ -27,7 +27,9 @@ Draft draft_rule_set(Hub& hub, const fs::path& file, std::optional<bool> four_ey
     throw grammar::BadValue("a rule set is a .gate file", "`postern import` makes one from settings");
   }
   Draft draft{.current = current_rule_set(*hub.database.connect(), hub.keys)};
-  draft.next = {.entry = file.filename(), .four_eyes = four_eyes.value_or(draft.current.four_eyes), .approvers = draft.current.approvers};
+  draft.next = {.entry = file.filename(),
+                .four_eyes = four_eyes.value_or(draft.current.four_eyes),
+                .approvers = draft.current.approvers};
   if (draft.next.entry.empty()) throw grammar::BadValue("name a .gate file, not a folder");
 
   policy::HubText text = layer_of(draft.next);
@@ -44,7 +46,7 @@ Draft draft_rule_set(Hub& hub, const fs::path& file, std::optional<bool> four_ey
 policy::diff::Report changes_of(const Draft& draft) {
   std::shared_ptr<const policy::Policy> before = compile_layer(layer_of(draft.current)).policy;
   // Rules that no longer compile must not stand in the way of those that mend them.
-  if (!before) before = compile_layer({}).policy;
+  if (!before) before = compile_layer(layer_of({.approvers = draft.current.approvers})).policy;
   return policy::diff::compare(*before, *draft.compiled.policy, policy::now());
 }
 
@@ -53,7 +55,8 @@ std::optional<std::uint64_t> publish(Hub& hub, const Draft& draft, const Publica
   hub.database.transaction([&](Connection& connection) {
     std::uint64_t before = 0;
     const RuleSet issued = issue_rule_set(connection, hub.keys, publication.by, [&](RuleSet& rules) {
-      if (rules.files != draft.current.files || rules.entry != draft.current.entry || rules.four_eyes != draft.current.four_eyes) {
+      if (rules.files != draft.current.files || rules.entry != draft.current.entry ||
+          rules.four_eyes != draft.current.four_eyes) {
         throw std::runtime_error("other rules were published meanwhile, so these were not\nRun this again.");
       }
       before = rules.serial;

@@ -10,10 +10,8 @@ namespace {
 void store(Connection& connection, const HubKeys& keys, const RuleSet& rules, std::string_view note) {
   const std::string signed_text = sign_rule_set(rules, keys.signing);
   connection.execute(
-      "INSERT INTO rule_sets (serial, issued_at, issuer, digest, signed, four_eyes, note) "
-      "VALUES ($1, $2, $3, $4, $5, $6, $7)",
-      {rules.serial, rules.issued, rules.issuer, audit::Sha256().add(signed_text).finish().hex(), signed_text,
-       rules.four_eyes, note});
+      "INSERT INTO rule_sets (serial, issued_at, issuer, digest, signed, note) VALUES ($1, $2, $3, $4, $5, $6)",
+      {rules.serial, rules.issued, rules.issuer, audit::Sha256().add(signed_text).finish().hex(), signed_text, note});
 }
 
 std::string_view what_changed(const RuleSet& before, const RuleSet& after) {

@@ -1,0 +1,162 @@
+"""`postern hub serve`: its database, its HTTP, and TLS."""
+
+import itertools
+import json
+import re
+import signal
+import socket
+from pathlib import Path
+
+import pytest
+
+from support.hub import Hub, sync
+from support.proxy import Peer
+from support.tls import Authority
+from support.world import DEADLINE
+
+ROOT = Path(__file__).parents[2]
+
+
+def raw(hub, text):
+    return Peer(socket.create_connection(("127.0.0.1", hub.port))).send(text)
+
+
+def test_replicas_that_start_together_migrate_once_and_share_their_keys(operator, postgres):
+    database = postgres.new_database()
+    replicas = [Hub(operator, postgres, database=database, waits=False) for _ in range(4)]
+    for replica in replicas:
+        replica.wait()
+        assert replica.get("/healthz").text == "ok\n"
+    assert len({replica.key for replica in replicas}) == 1
+    files = sorted(path.stem for path in (ROOT / "gateway/hub/server/migrations").iterdir())
+    assert replicas[0].sql("SELECT name FROM migrations ORDER BY name") == [[name] for name in files]
+    assert replicas[0].sql("SELECT count(*) FROM rule_sets") == [["1"]]
+
+
+def test_a_database_of_a_later_version_is_left_alone(hub):
+    hub.sql("INSERT INTO migrations (name) VALUES ('999_later')")
+    result = hub.command("serve", "--listen", "127.0.0.1:0")
+    assert result.returncode == 2 and "a later Postern has changed this database" in result.stderr
+
+
+def test_a_replica_outlives_its_database(operator, own_postgres):
+    hub = Hub(operator, own_postgres)
+    assert "postern_hub_database_up 1\n" in hub.get("/metrics").text
+    own_postgres.restart()
+    assert hub.get("/healthz").status_code == 200
+
+    own_postgres.stop(signal.SIGQUIT)
+    assert hub.get("/healthz").status_code == 503
+    assert "postern_hub_database_up 0\n" in hub.get("/metrics").text
+    assert "cannot reach the database" in hub.command("gates").stderr
+    own_postgres.start()
+    assert hub.get("/healthz").status_code == 200
+    hub.stop()
+
+
+def test_metrics_count(hub, world):
+    hub.login(world)
+    hub.get("/nothing")
+    lines = hub.get("/metrics").text.splitlines()
+    assert {"postern_hub_gates 1", 'postern_hub_responses_total{status="4xx"} 1'} <= set(lines)
+    families = [line.split()[2] for line in lines if line.startswith("# TYPE")]
+    assert len(families) == len(set(families))
+    for line in lines:
+        assert line.startswith("#") or re.fullmatch(r"(\w+)(\{.*\})? \d+", line)[1] in families
+
+
+def test_every_described_route_that_is_not_public_refuses_a_stranger(hub):
+    api = hub.get("/api/v1/openapi.json").json()
+    guarded = [(method, path) for path, methods in api["paths"].items() for method, operation in methods.items()
+               if operation["x-postern-access"] != "anyone"]
+    assert {("get", "/api/v1/gates"), ("get", "/api/v1/gate/rules"), ("post", "/api/v1/tokens")} <= set(guarded)
+    for method, path in guarded:
+        response = hub.call(method, re.sub(r"\{\w+\}", "1", path))
+        assert (path, response.status_code) == (path, 401) and response.json()["error"]
+
+
+def test_bad_requests_get_a_clear_refusal(hub):
+    login = "POST /api/v1/gate/login HTTP/1.1\r\n"
+    for request, status in [
+        ("GET /nothing HTTP/1.1\r\n\r\n", 404),
+        ("DELETE /healthz HTTP/1.1\r\n\r\n", 405),
+        ("GET /healthz?a=%zz HTTP/1.1\r\n\r\n", 400),
+        ("GET /healthz?a=1&a=2 HTTP/1.1\r\n\r\n", 400),
+        ("hello\r\n\r\n", 400),
+        (f"GET /healthz HTTP/1.1\r\nX: {'a' * 70_000}\r\n\r\n", 431),
+        (f"{login}Content-Length: 65537\r\n\r\n", 413),
+        (f"{login}Transfer-Encoding: chunked\r\n\r\n10001\r\n{'a' * 0x10001}\r\n", 413),
+        (f"{login}Content-Length: 2\r\nTransfer-Encoding: chunked\r\n\r\n", 400),
+    ]:
+        client = raw(hub, request)
+        line, body = client.response()
+        assert int(line.split()[1]) == status and json.loads(body)["error"], request[:60]
+        assert client.read() == b""
+
+
+def test_a_connection_serves_many_requests_while_slow_clients_wait(hub):
+    slow = [raw(hub, "GET /healthz HTTP/1.1\r\n") for _ in range(50)]
+    client = raw(hub, "HEAD /healthz HTTP/1.1\r\n\r\n" + "GET /healthz HTTP/1.1\r\n\r\n" * 2)
+    assert "Content-Length: 3" in client.head()
+    assert [client.response(), client.response()] == [("HTTP/1.1 200 OK", "ok\n")] * 2
+    client.send("POST /api/v1/gate/login HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 2\r\n\r\n")
+    assert client.head() == "HTTP/1.1 100 Continue\r\n\r\n"
+    assert client.send("{}").response()[0] == "HTTP/1.1 401 Unauthorized"
+    assert slow[0].send("\r\n").response() == ("HTTP/1.1 200 OK", "ok\n")
+
+
+@pytest.mark.parametrize("flags, complaint", [
+    (["--listen", "0.0.0.0:0"], "off loopback, a hub needs TLS"),
+    (["--listen", "[::]:0", "--url", "https://hub.test"], "off loopback, a hub needs TLS"),
+    (["--listen", "0.0.0.0:0", "--behind-proxy", "127.0.0.1"], "--url https://"),
+    (["--listen", "0.0.0.0:0", "--behind-proxy", "127.0.0.1", "--url", "http://localhost"], "--url https://"),
+    (["--listen", "127.0.0.1:0", "--url", "http://hub.test"], "only over TLS"),
+    (["--listen", "127.0.0.1:0", "--tls-key", "k"], "go together"),
+    (["--listen", "127.0.0.1:0", "--tls-key", "k", "--tls-certificate", "c"], "cannot use c as a certificate"),
+    (["--listen", "127.0.0.1:0"], "say which database"),
+])
+def test_an_unsafe_start_is_refused(world, flags, complaint):
+    result = world.postern("hub", "serve", *flags)
+    assert result.returncode == 2 and complaint in result.stderr
+
+
+def test_behind_a_proxy_only_the_proxy_is_served(operator, postgres):
+    hub = Hub(operator, postgres, "--behind-proxy", "127.0.0.2", "--url", "https://hub.test")
+    assert hub.get("/api/v1/keys").status_code == 403
+    assert hub.get("/healthz").status_code == 200
+    proxy = Peer(socket.create_connection(("127.0.0.1", hub.port), source_address=("127.0.0.2", 0)))
+    head = proxy.send("GET /api/v1/keys HTTP/1.1\r\n\r\n").head()
+    assert head.startswith("HTTP/1.1 200") and "strict-transport-security" in head
+
+
+def test_a_gate_logs_in_over_tls_that_it_can_verify(operator, postgres, world):
+    authority = Authority(operator)
+    certificate, key = authority.issue("localhost")
+    hub = Hub(operator, postgres, "--tls-certificate", certificate, "--tls-key", key)
+    token = hub.token()
+    assert "certificate was not accepted" in world.postern("login", hub.url, "--token", token).stderr
+    world.env.update(authority.env)
+    wrong_name = world.postern("login", f"https://127.0.0.1:{hub.port}", "--token", token)
+    assert "certificate was not accepted" in wrong_name.stderr
+    assert world.postern("login", hub.url, "--token", token).returncode == 0
+
+    serial = hub.publish("deny connect a.test\n" + f"# {'.' * 100}\n" * 10_000)
+    assert sync(world)["serial"] == serial
+
+
+def test_only_the_hub_loads_its_libraries(world):
+    assert "libpq" in world.host("ldd", world.binary.with_name("postern-hub")).stdout
+    assert not re.search("libpq|libfido2|libssl", world.host("ldd", world.binary).stdout)
+
+
+def test_the_hub_to_try_prints_an_invitation_and_leaves_nothing(world):
+    script = world.spawn(ROOT / "tools/try_hub.sh", world.binary, 0)
+    try:
+        said = "".join(itertools.takewhile(lambda line: not line.startswith("Ctrl-C"), script.stdout))
+        assert re.search(r"http://localhost:\d+/#/\w", said)
+        steps = "\n".join(line for line in said.splitlines() if re.search("export|hub token", line))
+        assert "Logged in to" in world.host("bash", "-ec", steps).stdout
+    finally:
+        script.terminate()
+        assert script.wait(DEADLINE) == 0
+    assert not Path(re.search("host=(.*)&", said)[1]).exists()
