@@ -172,10 +172,9 @@ session("a part is checked within the policy that includes it", async (editor) =
 
 session("a managed layer lends its names, and can itself be edited", async (editor) => {
   editor.write("company/policy.gate", "list keys = [a]\ndeny read @keys\n");
-  assert.deepEqual(await editor.problems(await editor.open("team.gate", "deny tool @keys\n")),
-                   []);
-  assert.deepEqual(await editor.problems(await editor.open("company/policy.gate", "list keys = [b]\ndeny read @keys\n")),
-                   []);
+  assert.deepEqual(await editor.problems(await editor.open("team.gate", "deny tool @keys\n")), []);
+  assert.deepEqual(
+    await editor.problems(await editor.open("company/policy.gate", "list keys = [b]\ndeny read @keys\n")), []);
 }, ["--layer", "managed=company"]);
 
 session("completion offers what fits the place", async (editor) => {

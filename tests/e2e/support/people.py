@@ -1,7 +1,6 @@
 """People on a hub, who join and sign in as the page does, with a passkey in software."""
 
 import copy
-import json
 
 import requests
 
@@ -42,7 +41,7 @@ class Person:
         return self.passkey.sign(text)
 
     def add_ssh_key(self, line):
-        return self.post("/api/v1/keys/ssh", {"key": line})
+        return self.post("/api/v1/me/keys/ssh", {"key": line})
 
     def accept(self, link, **spoiled):
         invitation = {"invitation": link.rpartition("/")[2]}
@@ -70,9 +69,7 @@ class Person:
 
 def invite(hub, handle, role):
     """An operator's invitation. Returns its link."""
-    result = hub.command("invite", handle, "--role", role, "--json")
-    assert result.returncode == 0, result.stderr
-    return json.loads(result.stdout)["link"]
+    return hub.report("invite", handle, "--role", role)["link"]
 
 
 def join(hub, handle, role, algorithm=ES256):

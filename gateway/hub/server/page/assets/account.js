@@ -15,10 +15,11 @@ import {moment} from "./time.js";
  */
 export async function showAccount(screen, session) {
   /** @type {{keys: Key[]}} */
-  const {keys} = await get("keys");
+  const {keys} = await get("me/keys");
   /** @param {() => Promise<unknown>} act */
   const change = act => renewSignIn().then(act).then(screen.reload);
-  const addPasskey = async () => post("keys/passkey", {passkey: await createPasskey(await post("keys/challenge"))});
+  const addPasskey = async () =>
+    post("me/keys/passkey", {passkey: await createPasskey(await post("me/keys/challenge"))});
   const isLastPasskey = (/** @type {Key} */ {kind}) => kind === "passkey" && session.passkeys.length === 1;
 
   screen.show("Your keys",
@@ -29,13 +30,13 @@ export async function showAccount(screen, session) {
       "Key": ({key}) => code(`…${key.slice(-24)}`),
       "Added": ({added}) => moment(added),
       "": key => !isLastPasskey(key) && carefulButton("Remove", `the key …${key.key.slice(-8)}`,
-        "The hub and its gates stop accepting it.", () => change(() => remove(path`keys/${key.id}`))),
+        "The hub and its gates stop accepting it.", () => change(() => remove(path`me/keys/${key.id}`))),
     }),
     box("card", heading("Another passkey"), quiet("One on a second device lets you in if you lose the first."),
         form(() => change(addPasskey), submit("Add a passkey", ""))),
     session.role !== "auditor" && box("card", heading("An SSH key"),
       quiet("It can sign approvals. It cannot sign you in."),
-      form(({key}) => change(() => post("keys/ssh", {key})), box("fields",
+      form(({key}) => change(() => post("me/keys/ssh", {key})), box("fields",
         field("The line of id_ed25519.pub", "key", {required: true, placeholder: "ssh-ed25519 AAAA…"}),
         submit("Add the SSH key", "")))));
 }

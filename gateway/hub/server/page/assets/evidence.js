@@ -92,13 +92,13 @@ async function searchForm(screen, search) {
 
 /** @param {Screen} screen */
 async function showExports(screen) {
-  const [logs, witness] = await Promise.all([paged("evidence/logs", new URLSearchParams(), "logs", logTable),
-                                             get("evidence/witness")]);
+  const [logs, keys] = await Promise.all([paged("evidence/logs", new URLSearchParams(), "logs", logTable),
+                                             get("keys")]);
   screen.show("Exports", element("p", {}, element("a", {href: "#/evidence"}, "← Evidence")),
     title("Exports", "Each holds one gate's whole log, and can be checked on any machine."), logs,
     box("card", heading("Checking one"),
         quiet("Unpack it. Take the log's key from the gate's owner if you do not want to rely on this hub for it."),
-        block(`postern audit verify FOLDER --key LOG_KEY --witness ${witness.key}`)));
+        block(`postern audit verify FOLDER --key LOG_KEY --witness ${keys.witness_key}`)));
 }
 
 /** @param {Screen} screen */

@@ -16,6 +16,7 @@ import {moment, relative} from "./time.js";
  * @property {string} enrolled
  * @property {string | null} last_seen
  * @property {number | null} serial Of the rule set that it last had.
+ * @property {string | null} left
  * @property {string | null} revoked
  */
 
@@ -59,19 +60,19 @@ export async function showGates(screen, session) {
     next !== null && quiet("Older alarms are open too. They appear as these are closed."),
   ];
 
-  /** @type {(answer: {gates: Gate[]}, refresh: () => Promise<void>) => Content} */
-  const drawGates = ({gates}, refresh) => table(gates, "No gate is enrolled.", {
-    "Gate": ({name, revoked}) => [name, " ", revoked && badge("bad", "revoked")],
+  /** @type {(answer: {gates: Gate[], next: number | null}, refresh: () => Promise<void>) => Content} */
+  const drawGates = ({gates, next}, refresh) => [table(gates, "No gate is enrolled.", {
+    "Gate": ({name, left, revoked}) => [name, " ", revoked ? badge("bad", "revoked") : left && badge("", "logged out")],
     "Owner": ({owner}) => owner,
     "Last seen": ({last_seen}) => last_seen ? relative(last_seen) : "Never",
     "Rules": ({serial}) => serial ? element("a", {href: `#/rules/${serial}`}, `Set ${serial}`) : "",
     "Enrolled": ({enrolled}) => moment(enrolled),
     "": ({id, name, revoked}) => manages && !revoked && carefulButton("Revoke", name,
       "The hub refuses it from now on. Its evidence stays.", () => post(path`gates/${id}/revoke`).then(refresh)),
-  });
+  }), screen.linkToPage(next)];
 
   const [alarms, gates] = await Promise.all([screen.live("alarms?state=open", 5, drawAlarms),
-                                             screen.live("gates", 5, drawGates)]);
+                                             screen.live(screen.pageOf("gates"), 5, drawGates)]);
   screen.show("Gates", title("Gates", "The machines that follow this hub's rules."),
               alarms, manages && enrolmentForm(), gates);
 }

@@ -1,19 +1,21 @@
 // The history of the rules, and what each set changed.
 import {get, path} from "./api.js";
-import {badge, block, box, code, element, empty, facts, folded, heading, line, table, title} from "./dom.js";
+import {badge, block, box, element, empty, facts, folded, heading, line, table, title} from "./dom.js";
 import {lineDiff} from "./line_diff.js";
 import {moment} from "./time.js";
 
 /** @import {Screen} from "./screen.js" */
 
 /** @typedef {{serial: number, published: string, by: string, note: string}} Heading */
-/** @typedef {{loosens: boolean, text: string}} Change */
 
 /**
  * @typedef {object} Contents
  * @property {{name: string, text: string}[]} sources
  * @property {Record<string, string[]>} approvers Each person's keys.
- * @property {Change[]} changes Of meaning, as `postern diff` finds them.
+ * @property {number | null} previous
+ * @property {{loosens: boolean}[]} changes Of meaning, as `postern diff` finds them.
+ * @property {unknown[]} undecided
+ * @property {string} diff The same in words.
  */
 
 /** @typedef {Heading & Contents} RuleSet */
@@ -32,22 +34,27 @@ function diffCard(name, before = "", after = "") {
   return lines.length > 0 && box("card", element("h3", {}, name), box("diff", lines));
 }
 
+/** @param {RuleSet} set */
+function effectBadge({changes, undecided}) {
+  if (changes.some(({loosens}) => loosens)) return badge("bad", "looser");
+  return undecided.length === 0 ? badge("good", "not looser") : badge("doubt", "may be looser");
+}
+
 /** @param {Screen} screen */
 async function showRuleSet(screen) {
-  const serial = Number(screen.argument);
-  /** @type {[RuleSet, RuleSet | null]} */
-  const [set, earlier] = await Promise.all([get(path`rulesets/${serial}`),
-                                            serial > 1 ? get(path`rulesets/${serial - 1}`) : null]);
+  /** @type {RuleSet} */
+  const set = await get(path`rulesets/${screen.argument}`);
+  /** @type {RuleSet | null} */
+  const earlier = set.previous === null ? null : await get(path`rulesets/${set.previous}`);
   const [before, after] = [filesOf(earlier), filesOf(set)];
   const cards = [...new Set([...after.keys(), ...before.keys()])]
     .map(name => diffCard(name, before.get(name), after.get(name)))
     .concat(diffCard("Approvers' keys", keysOf(earlier), keysOf(set)));
 
-  screen.show(`Rule set ${serial}`, line(element("a", {href: "#/rules"}, "← Rules")),
-    element("h1", {}, `Rule set ${serial}`),
+  screen.show(`Rule set ${set.serial}`, line(element("a", {href: "#/rules"}, "← Rules")),
+    element("h1", {}, `Rule set ${set.serial}`),
     facts([["Issued", moment(set.published)], ["By", set.by], ["Note", set.note]]),
-    set.changes.length > 0 && [heading("Effects"), box("card", set.changes.map(({loosens, text}) =>
-      line(loosens ? badge("bad", "looser") : badge("good", "not looser"), " ", code(text))))],
+    set.diff && [heading("Effects"), box("card", line(effectBadge(set)), block(set.diff))],
     heading("Changes"), cards.some(Boolean) ? cards : empty("No line changed."),
     after.size > 0 && [heading("Files"), ...set.sources.map(({name, text}) => box("card", folded(name, block(text))))]);
 }
@@ -55,16 +62,16 @@ async function showRuleSet(screen) {
 /** @param {Screen} screen */
 export async function showRules(screen) {
   if (screen.argument) return showRuleSet(screen);
-  /** @param {{rulesets: Heading[]}} answer */
-  const draw = ({rulesets}) => table(rulesets, "No rules are published.", {
+  /** @param {{rulesets: Heading[], next: number | null}} answer */
+  const draw = ({rulesets, next}) => [table(rulesets, "No rules are published.", {
     "Rule set": ({serial}) => [
       element("a", {"href": `#/rules/${serial}`, "data-key": String(serial)}, `Set ${serial}`), " ",
-      serial === rulesets[0].serial && badge("good", "in force"),
+      serial === rulesets[0].serial && !screen.query.has("after") && badge("good", "in force"),
     ],
     "Issued": ({published}) => moment(published),
     "By": ({by}) => by,
     "Note": ({note}) => note,
-  });
+  }), screen.linkToPage(next)];
   screen.show("Rules", title("Rules", "Each publication, and each change of people or keys, issues a signed rule set."),
-              await screen.live("rulesets", 5, draw));
+              await screen.live(screen.pageOf("rulesets"), 5, draw));
 }

@@ -1,7 +1,7 @@
 // What one address shows, for as long as the reader stays there.
 import {get, hasStatus} from "./api.js";
 import {messageOf} from "./controls.js";
-import {box, byId, fill, redraw} from "./dom.js";
+import {box, byId, element, fill, redraw} from "./dom.js";
 
 /** @import {Content} from "./dom.js" */
 
@@ -52,6 +52,20 @@ export class Screen {
     const first = view.querySelector("[autofocus]");
     (first instanceof HTMLElement ? first : view).focus({preventScroll: true});
     scrollTo(0, 0);
+  }
+
+  /**
+   * For a list that the hub gives a page at a time: the page that this address names.
+   * @param {string} target
+   */
+  pageOf(target) {
+    const after = this.query.get("after");
+    return after ? `${target}?${new URLSearchParams({after})}` : target;
+  }
+
+  /** @param {number | null} next */
+  linkToPage(next) {
+    return next !== null && element("a", {class: "button", href: `#/${this.place}?after=${next}`}, "Next page");
   }
 
   /**
