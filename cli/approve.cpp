@@ -25,12 +25,15 @@ struct AnswerFlags {
   std::optional<std::string> reason;
 };
 
-const gateway::Person* find_person(const gateway::RequestView& view, const std::string& name) {
+// One for each key that this person might sign with.
+std::vector<gateway::Person> find_person(const gateway::RequestView& view, const std::string& name) {
   for (const gateway::Need& need : view.needs) {
     const auto found = std::ranges::find(need.people, name, &gateway::Person::name);
-    if (found != need.people.end()) return &*found;
+    if (found != need.people.end() && !gateway::is_hub_identity(found->key)) return {*found};
   }
-  return nullptr;
+  std::vector<gateway::Person> keys = view.ssh_keys;
+  std::erase_if(keys, [&](const gateway::Person& person) { return person.name != name; });
+  return keys;
 }
 
 std::string what_follows(const gateway::ControlReply& reply) {
@@ -66,17 +69,22 @@ gateway::Inbox ApproverFlags::inbox() const {
 std::string ApproverFlags::sign(const gateway::Inbox::Entry& entry, bool approves) const {
   const gateway::RequestView& view = entry.view;
   const bool is_owners_denial = !approves && entry.run.owner == ::geteuid() && !name_ && !key_file_;
-  if (view.needs.empty() || is_owners_denial) return {};
+  if ((view.needs.empty() && !view.needs_hub_approver) || is_owners_denial) return {};
   const std::string text = text_to_sign(view, approves);
   if (key_file_ && !name_) return gateway::sign_with_file(*key_file_, text);
   const std::string name = name_.value_or(sandbox::user_label(::getuid()));
-  const gateway::Person* person = find_person(view, name);
-  if (person == nullptr) {
+  const std::vector<gateway::Person> keys = find_person(view, name);
+  if (keys.empty() && !view.link.empty()) {
+    throw grammar::BadValue(
+        fmt::format("this request needs {}, and the hub's rule set has no SSH key for {}", describe_needs(view), name),
+        fmt::format("approve it at {}, or say who you are with `--as NAME`", view.link));
+  }
+  if (keys.empty()) {
     throw grammar::BadValue(
         fmt::format("{} is not an approver of this request, which needs {}", name, describe_needs(view)),
         "say who you are with `--as NAME`");
   }
-  return gateway::sign_as(*person, key_file_, text);
+  return gateway::sign_as_any(keys, key_file_, text);
 }
 
 void ApproverFlags::answer(const gateway::Inbox::Entry& entry, bool approves, const std::string& reason) const {

@@ -8,6 +8,7 @@
 #include "audit/approval/signed_text.h"
 #include "audit/encoding/sodium.h"
 #include "gateway/approvals/view/portrait.h"
+#include "gateway/hub/client/approval_desk.h"
 #include "grammar/text/text.h"
 #include "sandbox/os/user.h"
 
@@ -47,7 +48,9 @@ Holding::Holding(Gate& gate, Recorder& recorder, const GateOptions& options)
       options_(options),
       ledger_(moment_now, options.max_requests),
       notifier_(options),
-      worker_([this] { return advance(); }) {}
+      worker_([this] { return advance(); }) {
+  connect_to_hub();
+}
 
 Holding::~Holding() { close(); }
 
@@ -86,7 +89,9 @@ void Holding::close() {
       const Ledger::Request request = ledger_.remove(ledger_.requests().begin()->first).value();
       if (!request.denial) end(request, "the run ended");
     }
+    for (const Overdue& overdue : std::exchange(overdue_, {})) give_up(overdue.attempt);
   });
+  if (desk_) desk_->stop();
   // Its calls wait for the worker, so it cannot be stopped there.
   server.reset();
   while (const int left = unpublished_) unpublished_.wait(left);
@@ -103,7 +108,9 @@ void Holding::begin(const SharedAttempt& attempt) {
     for (const Ruling& ruling : attempt->rulings) {
       if (needs_approval(ruling)) attempt->terms.add(*ruling.policy->ir, ruling.decision, requester_names());
     }
+    add_hub_terms(attempt->terms, *particulars.rulebook);
     obstacle = attempt->obstacle();
+    if (!obstacle && desk_) desk_->start();
     if (!obstacle && !server_) {
       secret_ = audit::random_bytes(secret_bytes);
       server_ = std::make_unique<ControlServer>(
@@ -153,6 +160,7 @@ void Holding::open(const Attempt& attempt, const Ledger::Request& request) {
   view.user = grammar::printable(sandbox::user_label(::getuid()));
   view.requester = gate_.requester().name;
   view.expires = request.expires;
+  if (desk_) view.link = desk_->link_to(view.id);
   const ApprovalRecord::Requested requested{audit::action_digest(view.record), quorums_of(request.terms),
                                             request.expires};
   ApprovalRecord record{view.id, request.id, moment_now(), requested};
@@ -170,6 +178,7 @@ void Holding::publish(const RequestView& view, const Recorded& recorded) {
   if (const auto* failure = std::get_if<WriteFailure>(&recorded)) {
     return end(ledger_.remove(view.decision).value(), not_recorded(*failure).cause);
   }
+  if (desk_ && !desk_->open(view)) return end(ledger_.remove(view.decision).value(), "it is too large for the hub");
   views_[view.decision] = view;
   notifier_.announce(view, views_.size(), *gate_.rulebook());
 }
@@ -177,7 +186,9 @@ void Holding::publish(const RequestView& view, const Recorded& recorded) {
 Worker::Alarm Holding::advance() {
   while (const std::optional<Ledger::Waiter> turn = ledger_.next_turn()) take_turn(*turn);
   const Ledger::Lapsed lapsed = ledger_.lapse();
-  for (const Ledger::Waiter& waiter : lapsed.attempts) give_up(waiter.attempt);
+  for (const Ledger::Waiter& waiter : lapsed.attempts) {
+    desk_ ? overdue_.push_back({waiter.attempt, desk_->call_round()}) : give_up(waiter.attempt);
+  }
   for (const Ledger::Request& request : lapsed.requests) {
     end(request, request.is_approved() ? "it was not used in time" : "it was not approved in time");
   }
@@ -194,6 +205,9 @@ void Holding::take_turn(Ledger::Waiter turn) {
     const Particulars& particulars = attempt->particulars;
     if (particulars.withdrawn.stop_requested() || !particulars.is_wanted()) return give_up(turn.attempt);
     const std::shared_ptr<const Rulebook> rulebook = gate_.rulebook();
+    if (rests_on_withdrawn_key(ledger_.requests().at(turn.request))) {
+      return end(ledger_.remove(turn.request).value(), "the hub has withdrawn a key that approved it");
+    }
     std::optional<std::vector<Ruling>> again = attempt->judge_again(gate_, *rulebook);
     if (again && rulebook == particulars.rulebook && have_same_grounds(attempt->rulings, *again)) {
       std::optional<Ledger::Use> use = ledger_.use(turn, attempt->terms);
@@ -224,6 +238,7 @@ void Holding::spend(const Ledger::Use& use, const SharedAttempt& attempt) {
   const Ledger::Request& request = use.request;
   const std::string id = short_id(recorder_.run_id(), request.id);
   views_.erase(request.id);
+  if (desk_) desk_->report(request.id, hub::RequestState::used);
   ApprovalRecord::Used used;
   for (std::size_t i = 0; i < attempt->rulings.size(); ++i) {
     if (needs_approval(attempt->rulings[i])) used.covers.push_back(attempt->decisions[i]);
@@ -246,6 +261,7 @@ void Holding::spend(const Ledger::Use& use, const SharedAttempt& attempt) {
 void Holding::end(const Ledger::Request& request, const std::string& cause) {
   const std::string id = short_id(recorder_.run_id(), request.id);
   views_.erase(request.id);
+  if (desk_) desk_->report(request.id, hub::RequestState::expired);
   recorder_.append_later(ApprovalRecord{id, request.id, moment_now(), ApprovalRecord::Expired{cause}});
   for (const auto& [waiter, deadline] : request.waiting) {
     const SharedAttempt attempt = release(waiter).attempt;

@@ -3,8 +3,10 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,6 +18,14 @@
 #include "gateway/approvals/worker.h"
 
 namespace postern::gateway {
+
+namespace hub {
+class ApprovalDesk;
+struct HubAnswer;
+struct Round;
+}  // namespace hub
+
+inline constexpr auto hub_is_unreachable = "Postern cannot reach the approval service, try again later";
 
 // The public methods may be called from any thread. All else runs on the worker's.
 class Holding {
@@ -41,6 +51,12 @@ class Holding {
     std::unique_ptr<std::stop_callback<std::function<void()>>> on_withdrawal;
   };
 
+  // On a gate of a hub, an attempt whose hold is over waits for one more round, to learn what it must be told.
+  struct Overdue {
+    Id attempt = 0;
+    std::uint64_t round = 0;
+  };
+
   std::vector<std::string> requester_names() const;
 
   void begin(const SharedAttempt& attempt);
@@ -60,6 +76,18 @@ class Holding {
   ControlReply serve(const ControlCaller& caller, const ControlCall& call);
   std::vector<RequestView> list(const ControlCaller& caller, const ControlCall& call) const;
   ControlReply take_answer(const ControlCaller& caller, const ControlCall& call);
+  // Puts who signed into `answer` and `record`. False if the signature is not of this answer.
+  bool find_signer(const RequestView& view, const std::string& signature, Ledger::Answer& answer,
+                   ApprovalRecord::Answered& record) const;
+  ControlReply count_answer(RequestView view, const Ledger::Answer& answer, const ApprovalRecord::Answered& record);
+
+  void connect_to_hub();
+  void add_hub_terms(Terms& terms, const Rulebook& rulebook) const;
+  // Empty unless every policy in force gives the key to that person.
+  std::string hub_holder_of(const std::string& key) const;
+  bool rests_on_withdrawn_key(const Ledger::Request& request) const;
+  void take_round(const hub::Round& round);
+  void take_hub_answer(const hub::HubAnswer& given);
 
   Gate& gate_;
   Recorder& recorder_;
@@ -74,6 +102,10 @@ class Holding {
   std::map<Id, RequestView> views_;  // Of the open requests whose records are on disk.
   Notifier notifier_;
   std::unique_ptr<ControlServer> server_;
+  std::unique_ptr<hub::ApprovalDesk> desk_;  // Null unless the gate is a hub's.
+  std::deque<Overdue> overdue_;
+  std::set<std::pair<Id, std::string>> unheeded_;  // The answers that have been complained of.
+  bool has_told_of_outage_ = false;
   Worker worker_;  // Last, so that it stops first.
 };
 

@@ -7,8 +7,10 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "audit/approval/passkey_signature.h"
 #include "audit/approval/signed_text.h"
 #include "audit/approval/ssh_signature.h"
+#include "gateway/approvals/signing/hub_keys.h"
 #include "policy/decide/decide.h"
 #include "policy/ir/setting.h"
 
@@ -21,7 +23,7 @@ void require(bool holds, const std::string& otherwise) {
 
 std::optional<std::string> key_of(const policy::Policy& policy, const std::string& name) {
   const auto found = std::ranges::find(policy.approvers(), name, &policy::Approver::name);
-  return found == policy.approvers().end() ? std::nullopt : std::optional(found->key);
+  return found == policy.approvers().end() ? std::nullopt : std::optional(identity_of(*found));
 }
 
 std::optional<std::string> signer(const Json& signed_part, const std::string& text) {
@@ -88,7 +90,11 @@ void RunApprovals::take_start(const Json& record) {
   require(!starter_, "its run has started before");
   const Json& user = record.at("user");
   Starter starter{user.at("uid"), user.at("name").is_null() ? "" : stored_text(user.at("name"))};
-  if (record.contains("requester")) {
+  if (record.contains("hub")) {
+    starter.is_at_hub = true;
+    starter.requester = stored_text(record.at("requester").at("name"));
+    starter.keys = {hub_identity(starter.requester), hub_identity(starter.user)};
+  } else if (record.contains("requester")) {
     const Json& requester = record.at("requester");
     const auto policy = policies_.find(record.at("policy"));
     starter.requester = stored_text(requester.at("name"));
@@ -168,12 +174,16 @@ std::vector<ApprovedAction> RunApprovals::take_step(const Json& record) {
 }
 
 void RunApprovals::take_approval(const Json& record, Request& request) const {
-  Approval approval{.uid = record.at("user").at("uid"), .at = stored_moment(record.at("at"))};
+  Approval approval{.at = stored_moment(record.at("at"))};
+  if (!record.contains("via")) approval.uid = record.at("user").at("uid").get<std::uint64_t>();
   if (record.contains("signature")) {
-    const std::string text =
-        audit::answer_text(run_, record.at("decision"), request.opening.digest, audit::Answer::approve);
-    approval.key = signer(record, text);
-    require(approval.key && record.at("signed") == text, "its signature does not approve this action");
+    approval.text = audit::answer_text(run_, record.at("decision"), request.opening.digest, audit::Answer::approve);
+    approval.signature = stored_text(record.at("signature"));
+    const bool is_passkeys = audit::is_passkey_signature(approval.signature);
+    if (is_passkeys) approval.approver = stored_text(record.at("approver"));
+    approval.key = signer(record, approval.text);
+    require((approval.key || is_passkeys) && record.at("signed") == approval.text,
+            "its signature does not approve this action");
   }
   request.approvals.push_back(std::move(approval));
 }
@@ -189,6 +199,7 @@ std::vector<ApprovedAction> RunApprovals::take_use(const Json& record, Request r
     const bool is_companion = !approved.empty() && ask.place == use.request.opening.place;
     require(ask.content == use.request.opening.content && (is_companion || ask.subject == use.request.opening.subject),
             "it covers another action than the one that was approved");
+    if (approved.empty()) find_hub_signers(ask, use);
     std::vector<std::string> signers = require_quorum(ask, use);
     const std::string& requester = starter_->requester.empty() ? starter_->user : starter_->requester;
     approved.push_back({decision, run_, ask.rule, requester, std::move(signers)});
@@ -199,8 +210,26 @@ std::vector<ApprovedAction> RunApprovals::take_use(const Json& record, Request r
   return approved;
 }
 
-std::vector<std::string> RunApprovals::require_quorum(const Ask& ask, const Use& use) const {
+void RunApprovals::find_hub_signers(const Ask& ask, Use& use) const {
   require(starter_.has_value(), "who started its run is not in these records");
+  const policy::Policy& policy = *ask.policy;
+  if (!starter_->is_at_hub && !has_hub_approvers(policy)) return;
+  require(starter_->is_at_hub, "its policy is a hub's, and its run belongs to no person");
+  const bool trusts_requester = !policy.settings().enabled(policy::Setting::approval_four_eyes);
+  const auto lifetime = policy.settings().duration(policy::Setting::approval_expiry);
+  for (Approval& approval : use.request.approvals) {
+    if (!approval.key) approval.key = signing_key(policy, approval.approver, approval.signature, approval.text);
+    const std::string name = approval.key ? hub_holder_of(policy, *approval.key) : "";
+    if (name.empty()) continue;
+    approval.key = hub_identity(name);
+    const bool may_approve = trusts_requester || !is_requesters(*approval.key, policy);
+    if (may_approve && use.at - approval.at < lifetime) use.hub_signer = name;
+  }
+  require(!use.hub_signer.empty(),
+          "the action needs an approver of the hub, and has none that signed in time and did not ask for it");
+}
+
+std::vector<std::string> RunApprovals::require_quorum(const Ask& ask, const Use& use) const {
   // Where another part of the action has a `by`, those people decide in the owner's place.
   const std::vector<policy::Quorum>& quorums = ask.quorums.empty() ? use.request.needs : ask.quorums;
   const auto lifetime = ask.policy->settings().duration(policy::Setting::approval_expiry);
@@ -211,10 +240,12 @@ std::vector<std::string> RunApprovals::require_quorum(const Ask& ask, const Use&
     owner_approved |= approval.uid == starter_->uid;
     if (approval.key && !is_requesters(*approval.key, *ask.policy)) keys.insert(*approval.key);
   }
-  require(!quorums.empty() || owner_approved, "the run's owner had not approved the action, or too long before");
+  require(!quorums.empty() || owner_approved || starter_->is_at_hub,
+          "the run's owner had not approved the action, or too long before");
   require(quorums.empty() || !starter_->requester.empty(), "it needs `by`, and its run names no requester");
 
   std::set<std::string> signers;
+  if (starter_->is_at_hub) signers.insert(use.hub_signer);
   for (const policy::Quorum& quorum : quorums) {
     std::set<std::string> unused = keys;
     for (const std::string& name : quorum.people) {

@@ -38,6 +38,7 @@ class RunApprovals {
     std::string user;
     std::string requester;       // Empty unless an approver provably started the run.
     std::set<std::string> keys;  // Of those two names, when the run began.
+    bool is_at_hub = false;
   };
   struct Ask {
     std::string subject;
@@ -52,9 +53,12 @@ class RunApprovals {
     std::multiset<std::string> commands;  // The subjects of that text's asked commands that have yet to start.
   };
   struct Approval {
-    std::uint64_t uid = 0;
+    std::optional<std::uint64_t> uid;  // Nothing if it came from a hub.
     std::optional<std::string> key;
     Moment at;
+    std::string approver;  // With the next two, for a passkey: only a policy can tell its key.
+    std::string signature;
+    std::string text;
   };
   struct Request {
     Ask opening;
@@ -66,6 +70,7 @@ class RunApprovals {
     Moment at;
     bool has_acted = false;
     std::set<std::string> subjects;  // Of the decisions that it covers.
+    std::string hub_signer;          // On a gate of a hub: one of its approvers who could approve, and did.
   };
 
   void take_start(const Json& record);
@@ -74,6 +79,8 @@ class RunApprovals {
   void take_approval(const Json& record, Request& request) const;
   std::vector<ApprovedAction> take_step(const Json& record);
   std::vector<ApprovedAction> take_use(const Json& record, Request request);
+  // Goes by the rule set that was in force when the approval was used.
+  void find_hub_signers(const Ask& ask, Use& use) const;
   // Throws unless `use` lets `ask` go on. Returns who signed for it.
   std::vector<std::string> require_quorum(const Ask& ask, const Use& use) const;
   bool is_requesters(const std::string& key, const policy::Policy& policy) const;

@@ -6,6 +6,7 @@ namespace postern::gateway {
 
 bool Ledger::Request::is_approved() const {
   if (denial || approvals.empty()) return false;
+  if (terms.needs_hub_approver && std::ranges::none_of(approvals, is_hub_identity, &Answer::key)) return false;
   return std::ranges::all_of(terms.needs, [&](const Need& need) {
     const auto counts = [&](const Answer& a) { return std::ranges::count(need.people, a.key, &Person::key) > 0; };
     return std::ranges::count_if(approvals, counts) >= need.count;
@@ -55,17 +56,20 @@ std::optional<std::string> Ledger::objection(Id id, const Answer& answer) const 
   if (request == nullptr) return "it no longer waits";
   if (answer.approves && request->is_approved()) return "it is approved already";
   const Terms& terms = request->terms;
-  if (terms.needs.empty()) {
+  if (!terms.needs_signature()) {
     return answer.from_owner ? std::nullopt : std::optional("only the user who started the run can answer it");
   }
   if (answer.key.empty()) {
     return answer.from_owner && !answer.approves ? std::nullopt : std::optional("it needs an approver's signature");
   }
-  const Person* person = terms.holder_of(answer.key);
+  const Person signer{answer.name, answer.key};
+  const bool is_hubs = terms.needs_hub_approver && is_hub_identity(answer.key);
+  const Person* person = is_hubs ? &signer : terms.holder_of(answer.key);
   if (person == nullptr) return "that key is not one of its approvers'";
   if (!answer.approves) return std::nullopt;
   if (terms.requesters.empty()) return "its run has no requester";
-  if (terms.is_requester(*person)) return person->name + " started the run, and so cannot approve its requests";
+  if (terms.is_requester(*person) && !terms.trusts_requester)
+    return person->name + " started the run, and so cannot approve its requests";
   if (std::ranges::count(request->approvals, answer.key, &Answer::key) > 0) {
     return person->name + " has approved it already";
   }

@@ -33,10 +33,11 @@ class Ledger {
   struct Answer {
     bool approves = false;
     bool from_owner = false;
-    std::string key;  // Whose signature on it was found valid. Empty if it has none.
+    std::string key;  // Whose signature on it was found valid, as `identity_of` gives it. Empty if it has none.
     std::string name;
     std::string reason;
     Moment at;
+    std::string hub_key;  // Which of their keys a hub's person signed with.
   };
 
   struct Request {

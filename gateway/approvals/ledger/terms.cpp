@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "policy/ir/hub_approvers.h"
 #include "policy/ir/setting.h"
 
 namespace postern::gateway {
@@ -20,6 +21,14 @@ const policy::Approver* find_approver(const policy::Policy& policy, std::string_
   return found == policy.approvers().end() ? nullptr : &*found;
 }
 
+std::string hub_identity(std::string_view name) { return std::string(policy::hub_key_prefix).append(name); }
+
+bool is_hub_identity(std::string_view identity) { return identity.starts_with(policy::hub_key_prefix); }
+
+std::string identity_of(const policy::Approver& approver) {
+  return is_from_hub(approver) ? hub_identity(approver.name) : approver.key;
+}
+
 void Terms::add(const policy::Policy& policy, const policy::Decision& decision,
                 const std::vector<std::string>& requester_names) {
   expiry = std::min(expiry, policy.settings().duration(policy::Setting::approval_expiry));
@@ -28,14 +37,25 @@ void Terms::add(const policy::Policy& policy, const policy::Decision& decision,
       Need need{.count = quorum.count};
       for (const std::string& name : quorum.people) {
         const policy::Approver* approver = find_approver(policy, name);
-        need.people.push_back({name, approver != nullptr ? approver->key : ""});
+        need.people.push_back({name, approver != nullptr ? identity_of(*approver) : ""});
       }
       insert_once(needs, std::move(need));
     }
   }
   for (const std::string& name : requester_names) {
-    if (const policy::Approver* approver = find_approver(policy, name)) insert_once(requesters, {name, approver->key});
+    if (const policy::Approver* approver = find_approver(policy, name))
+      insert_once(requesters, {name, identity_of(*approver)});
   }
+}
+
+// A lower layer can name approvers of its own, so a `by` stands for the hub's only if it names nobody else.
+void Terms::add_hub(const std::string& starter, bool has_four_eyes) {
+  const auto is_all_hubs = [](const Need& need) {
+    return std::ranges::all_of(need.people, is_hub_identity, &Person::key);
+  };
+  needs_hub_approver = std::ranges::none_of(needs, is_all_hubs);
+  trusts_requester = !has_four_eyes && needs.empty();
+  insert_once(requesters, {starter, hub_identity(starter)});
 }
 
 const Person* Terms::holder_of(std::string_view key) const {

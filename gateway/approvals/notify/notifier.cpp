@@ -37,6 +37,7 @@ std::string slack_escaped(std::string_view text) {
 }
 
 std::string how_to_answer(const RequestView& view) {
+  if (!view.link.empty()) return fmt::format("It needs {}: {}", describe_needs(view), view.link);
   const std::string needs = view.needs.empty() ? "" : fmt::format("It needs {}. ", describe_needs(view));
   return fmt::format("{}See it with `postern pending`; then `postern approve {}` or `postern deny {}`.", needs, view.id,
                      view.id);
@@ -45,9 +46,10 @@ std::string how_to_answer(const RequestView& view) {
 }  // namespace
 
 std::string slack_message(const RequestView& view) {
+  const std::string& starter = view.link.empty() ? view.user : view.requester;
   const std::string text =
       fmt::format("Postern holds {} for approval: {}\nRule: {}\nAgent: {}, started by {}\n{}", view.id,
-                  cut(view.action, 300), cut(view.cause, 300), cut(view.agent, 60), view.user, how_to_answer(view));
+                  cut(view.action, 300), cut(view.cause, 300), cut(view.agent, 60), starter, how_to_answer(view));
   constexpr std::size_t max_block = 2900;
   const Json plain{{"type", "plain_text"}, {"text", cut(slack_escaped(text), max_block)}, {"emoji", false}};
   const Json message{{"text", slack_escaped(text)},

@@ -33,6 +33,7 @@ Requester sign_start(const NamedPolicy& policy, const std::string& run, const st
 }  // namespace
 
 Requester identify_requester(const NamedPolicy& policy, const std::string& run, const RequesterClaim& claim) {
+  if (claim.confirmed) return *claim.confirmed;
   if (claim.name) return sign_start(policy, run, *claim.name, claim.key_file);
   if (claim.key_file) throw BadValue("--key needs `--as NAME`");
   const auto& rules = policy.ir->rules();

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -72,6 +73,24 @@ std::string sign_as(const Person& person, const std::optional<std::string>& key_
     throw BadValue(fmt::format("that is not the key that the policy gives for {}", person.name));
   }
   return signature;
+}
+
+std::string sign_as_any(const std::vector<Person>& keys, const std::optional<std::string>& key_file,
+                        const std::string& text) {
+  if (key_file && keys.size() > 1) {
+    std::string signature = sign_with_file(*key_file, text);
+    const std::string key = audit::ssh_signer(signature, audit::signature_namespace, text).value_or("");
+    if (std::ranges::count(keys, key, &Person::key) > 0) return signature;
+    throw BadValue(fmt::format("that is none of the keys that the policy gives for {}", keys.front().name));
+  }
+  for (std::size_t i = 0; i + 1 < keys.size(); ++i) {
+    try {
+      return sign_as(keys[i], key_file, text);
+    } catch (const BadValue&) {
+      continue;
+    }
+  }
+  return sign_as(keys.back(), key_file, text);
 }
 
 }  // namespace postern::gateway

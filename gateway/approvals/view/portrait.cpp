@@ -98,7 +98,8 @@ RequestView portray(const Attempt& attempt) {
                    .cause = refusal_of(first).value().cause,
                    .requested = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()),
                    .needs = attempt.terms.needs,
-                   .can_be_met = attempt.terms.can_be_met()};
+                   .can_be_met = attempt.terms.can_be_met(),
+                   .needs_hub_approver = attempt.terms.needs_hub_approver};
   for (const auto& [label, value] : showing.details) view.details.emplace_back(label, shown(value));
   std::vector<const policy::Rule*> listed;
   for (const Ruling& ruling : attempt.rulings) {

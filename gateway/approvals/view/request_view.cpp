@@ -55,6 +55,7 @@ std::string describe_needs(const RequestView& view) {
     text += fmt::format("{}{} of", text.empty() ? "" : " and ", need.count);
     for (const Person& person : need.people) text += (&person == need.people.data() ? " " : ", ") + person.name;
   }
+  if (view.needs_hub_approver) text += text.empty() ? "an approver of the hub" : " and an approver of the hub";
   if (!view.approved_by.empty()) text += fmt::format("; signed so far: {}", fmt::join(view.approved_by, ", "));
   if (!view.can_be_met) text += "; too few of them can sign, since the requester cannot";
   return grammar::printable(text);
@@ -72,7 +73,8 @@ std::string describe_request(const RequestView& view) {
   const bool has_other_name = !view.requester.empty() && view.requester != view.user;
   add("agent",
       fmt::format("{}, started by {}{}", view.agent, view.user, has_other_name ? " as " + view.requester : ""));
-  if (!view.needs.empty()) {
+  if (!view.link.empty()) add("link", view.link);
+  if (!view.needs.empty() || view.needs_hub_approver) {
     add("needs", describe_needs(view));
     add("signs", audit::signed_action(view.record));
   }
@@ -108,6 +110,10 @@ void to_json(Json& json, const RequestView& view) {
                              {"line", rule.line},
                              {"reason", text_or_null(rule.reason)}});
   }
+  if (view.link.empty()) return;
+  json["link"] = view.link;
+  json["needs_hub_approver"] = view.needs_hub_approver;
+  for (const Person& person : view.ssh_keys) json["ssh_keys"].push_back({{"name", person.name}, {"key", person.key}});
 }
 
 void from_json(const Json& json, RequestView& view) {
@@ -125,7 +131,12 @@ void from_json(const Json& json, RequestView& view) {
           .expires = moment_from(json, "expires_ms"),
           .can_be_met = json.at("can_be_met"),
           .approved_by = json.at("approved_by"),
-          .is_approved = json.at("approved")};
+          .is_approved = json.at("approved"),
+          .link = json.value("link", ""),
+          .needs_hub_approver = json.value("needs_hub_approver", false)};
+  for (const Json& person : json.value("ssh_keys", Json::array())) {
+    view.ssh_keys.push_back({person.at("name"), person.at("key")});
+  }
   if (!view.record.empty()) audit::action_digest(view.record);  // Refuses what is too deep to print.
   for (const Json& detail : json.at("details")) view.details.emplace_back(detail.at("name"), detail.at("value"));
   for (const Json& rule : json.at("rules")) {

@@ -45,6 +45,11 @@ struct RequestView {
   bool can_be_met = true;
   std::vector<std::string> approved_by;
   bool is_approved = false;
+
+  // The rest is for a gate of a hub.
+  std::string link;
+  bool needs_hub_approver = false;
+  std::vector<Person> ssh_keys;  // Of the hub's approvers. They are sent only to whoever names the request.
 };
 
 std::string short_id(std::string_view run, std::uint64_t decision);

@@ -1,6 +1,7 @@
 #include "gateway/hooks/judging/settle.h"
 
 #include <algorithm>
+#include <functional>
 #include <stdexcept>
 
 #include <fmt/core.h>
@@ -99,19 +100,31 @@ class Settlement {
     };
     if (std::ranges::any_of(policies, is_unattended)) return "the policy sets `unattended`, so nobody is asked";
     if (!call_.can_ask()) return fmt::format("a hook cannot make {} ask about this call", name_of(call_.agent));
-    if (std::ranges::any_of(policies, [&](const auto& named) { return needs_approvers(*named->ir); })) {
+    const auto has_quorum = [](const policy::Rule& rule) { return !rule.quorums.empty(); };
+    if (std::ranges::any_of(policies, [&](const auto& named) { return meets_any(*named->ir, has_quorum); })) {
       return "the agent's prompt cannot stand for the approvers that the policy names with `by`";
+    }
+    if (std::ranges::any_of(policies, [&](const auto& named) { return needs_other_eyes(*named->ir); })) {
+      return "the agent's prompt cannot stand for the hub's approvers";
     }
     return {};
   }
 
-  // A ruling names one ask of perhaps many, so the call is judged again as if each rule with `by` were a deny.
-  bool needs_approvers(const policy::Policy& policy) const {
-    const auto has_quorum = [](const policy::Rule& rule) { return !rule.quorums.empty(); };
-    if (std::ranges::none_of(policy.rules(), has_quorum)) return false;
+  // Whoever started the agent answers its prompt, so that must not be the last word on an ask of the hub's.
+  bool needs_other_eyes(const policy::Policy& policy) const {
+    const auto rests_on_prompt = [&](const policy::Rule& rule) {
+      return rule.layer == policy::Layer::hub && rule.verdict == Verdict::ask &&
+             (!context_.is_in_run || rule.kind == policy::RuleKind::tool);
+    };
+    return policy.settings().enabled(policy::Setting::approval_four_eyes) && meets_any(policy, rests_on_prompt);
+  }
+
+  // A ruling names one ask of perhaps many, so the call is judged again as if each chosen rule were a deny.
+  bool meets_any(const policy::Policy& policy, const std::function<bool(const policy::Rule&)>& is_chosen) const {
+    if (std::ranges::none_of(policy.rules(), is_chosen)) return false;
     policy::Policy::Parts parts{policy.rules(), policy.settings(), policy.approvers(), policy.credentials()};
     for (policy::Rule& rule : parts.rules) {
-      if (has_quorum(rule)) rule.verdict = Verdict::deny;
+      if (is_chosen(rule)) rule.verdict = Verdict::deny;
     }
     return judge(policy::Policy(std::move(parts))).verdict == Verdict::deny;
   }

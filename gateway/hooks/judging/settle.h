@@ -16,6 +16,7 @@ struct HookContext {
   Recorder& recorder;
   std::string agent;  // As conditions see it.
   policy::Surroundings surroundings;
+  bool is_in_run = false;  // Then the gate also holds the programs and requests that a call leads to.
 };
 
 // A record from which the verdict can be derived again. `ruling` is that of `policy`.

@@ -104,7 +104,7 @@ HookAnswer HookDesk::converse(HookLink& link) {
   if (const auto lockout = gate_.hub_link() ? gate_.hub_link()->lockout() : std::nullopt) call.problem = lockout->cause;
   const sandbox::RemoteFiles files = files_behind(link);
   const std::shared_ptr<const Rulebook> rulebook = gate_.rulebook();
-  return settle(call, {*rulebook, recorder_, gate_.agent(), {files, roots_, request[1], policy::now()}});
+  return settle(call, {*rulebook, recorder_, gate_.agent(), {files, roots_, request[1], policy::now()}, true});
 }
 
 }  // namespace postern::gateway
