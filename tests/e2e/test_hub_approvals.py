@@ -34,7 +34,8 @@ def gate(hub, world, origin, *flags, rules=RULES, local=""):
 
 
 def post(proxy, body="amount=9"):
-    return proxy.request("POST", "http://a.test/refund", f"Content-Length: {len(body)}\r\n", body)
+    headers = f"Content-Type: application/x-www-form-urlencoded\r\nContent-Length: {len(body)}\r\n"
+    return proxy.request("POST", "http://a.test/refund", headers, body)
 
 
 def status(client):
@@ -65,7 +66,7 @@ def test_a_request_is_shown_approved_by_another_person_and_used_once(hub, world,
     request = await_request(bob)
     id = request["id"]
     assert (request["started_by"], request["gate_name"], request["agent"]) == ("ann", "build-1", "bot")
-    assert (request["action"], request["body"]) == ("http POST http://a.test/refund", ["note=<b>\\x1b"])
+    assert (request["action"], request["body"]) == ("http POST http://a.test/refund", ["note = <b>\\x1b"])
     assert request["rules"][0]["reason"] == "Money leaves" and not request["cannot_approve"]
     assert f"action {hashlib.sha256(request['signs'].encode()).hexdigest()}\n" in request["approve_text"]
     wait_until(lambda: f"{hub.url}/#/inbox/{id}" in proxy.said())
@@ -135,10 +136,11 @@ def test_a_quorum_of_a_passkey_and_an_ssh_key_is_checked_offline(hub, world, ori
 
     assert world.postern("audit", "export", "evidence").returncode == 0
     code, report = replay(world)
-    assert code == 0 and [(each["requester"], each["signers"]) for each in report["approved"]] == [("ann", ["bob", "cy"])]
+    [action] = report["approved"]
+    assert (code, action["requester"], action["signers"]) == (0, "ann", ["bob", "cy"])
     for name, signature in [("ann", ann.sign(text)), ("di", di.sign(text)), ("bob", ann.sign(text)),
                             ("cy", cy.sign(text)), ("bob", bob.sign(request["deny_text"]))]:
-        code, report = replay_forged(world, lambda records: approved(records).update(approver=name, signature=signature))
+        code, report = replay_forged(world, lambda log: approved(log).update(approver=name, signature=signature))
         assert code == 1 and "has 1 that signed" in report["problems"][0]["message"]
 
 
@@ -206,7 +208,7 @@ def test_four_eyes_cannot_be_evaded_at_the_gate(hub, world, origin, people):
     await_state(bob, id, "used")
     assert [answer["person"] for answer in detail(bob, id)["answers"]] == ["bob"]
 
-    client = proxy.request("POST", "http://a.test/", "Content-Type: application/json\r\nContent-Length: 7\r\n", '{"x":1}')
+    client = post(proxy, "x=1")
     id = the_request(world)["id"]
     assert "still waits" in world.postern("approve", id, "--as", "own").stdout and len(origin.requests) == 1
     assert approve(bob, await_request(bob)["id"]).ok and status(client) == 200
