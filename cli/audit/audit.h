@@ -20,6 +20,7 @@ void add_audit_verify(Command& parent);
 void add_audit_replay(Command& parent);
 void add_audit_prove(Command& parent);
 void add_audit_witness(Command& parent);
+void add_audit_upload(Command& parent);
 void add_audit_archive(Command& parent);
 void add_audit_restart(Command& parent);
 

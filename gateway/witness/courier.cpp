@@ -1,21 +1,17 @@
 #include "gateway/witness/courier.h"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/file.h>
 #include <sys/wait.h>
-#include <unistd.h>
-
-#include <csignal>
 
 #include <fmt/core.h>
 
 #include "audit/os/file.h"
 #include "audit/store/log_reader.h"
+#include "gateway/os/detached.h"
 #include "gateway/witness/client.h"
 #include "grammar/text/text.h"
 #include "policy/ir/setting.h"
-#include "sandbox/os/io.h"
 #include "sandbox/os/thread.h"
 
 namespace postern::gateway {
@@ -27,42 +23,12 @@ constexpr auto first_pause = 1s;
 constexpr auto later_pause = 10s;
 constexpr auto patience_with_senders = 2s;
 
-std::vector<std::string> environment_for(const audit::LogFolder& log) {
-  std::vector<std::string> variables{"POSTERN_HOME=" + log.path().parent_path().string()};
-  for (const char* name : {"HOME", "SSL_CERT_FILE", "SSL_CERT_DIR"}) {
-    if (const char* value = std::getenv(name)) variables.push_back(fmt::format("{}={}", name, value));
-  }
-  return variables;
-}
-
-// The sender has a session of its own and none of our descriptors, so no terminal or pipe waits for it. Its input is
-// a shared lock on the folder of cosignatures, which shows that it is at work.
+// The sender's input is a shared lock on the folder of cosignatures, which shows that it is at work.
 pid_t start_sender(const audit::LogFolder& log, const std::string& witness) {
   std::filesystem::create_directory(log.witnessed_folder());
   const audit::File at_work(log.witnessed_folder(), O_RDONLY | O_DIRECTORY);
   at_work.lock(LOCK_SH | LOCK_NB);
-  std::vector<std::string> words{"postern", "audit", "checkpoint", "--to", witness};
-  std::vector<std::string> environment = environment_for(log);
-
-  posix_spawn_file_actions_t files{};
-  ::posix_spawn_file_actions_init(&files);
-  ::posix_spawn_file_actions_adddup2(&files, at_work.fd(), STDIN_FILENO);
-  ::posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  ::posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
-  ::posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-  posix_spawnattr_t attributes{};
-  sigset_t none{};
-  ::sigemptyset(&none);
-  ::posix_spawnattr_init(&attributes);
-  ::posix_spawnattr_setsigmask(&attributes, &none);
-  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
-  pid_t pid = 0;
-  const int error = ::posix_spawn(&pid, "/proc/self/exe", &files, &attributes, sandbox::exec_list(words).data(),
-                                  sandbox::exec_list(environment).data());
-  ::posix_spawnattr_destroy(&attributes);
-  ::posix_spawn_file_actions_destroy(&files);
-  if (error != 0) throw std::system_error(error, std::generic_category(), "cannot start a process");
-  return pid;
+  return start_detached({"postern", "audit", "checkpoint", "--to", witness}, log.path().parent_path(), at_work.fd());
 }
 
 }  // namespace

@@ -1,0 +1,109 @@
+#include "gateway/hub/client/dispatch.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <optional>
+#include <thread>
+#include <utility>
+
+#include "audit/os/file.h"
+#include "gateway/hub/client/errand.h"
+#include "gateway/hub/client/uploader.h"
+#include "gateway/os/detached.h"
+#include "grammar/text/text.h"
+
+namespace postern::gateway::hub {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+constexpr std::chrono::milliseconds first_pause = 1s;
+constexpr std::chrono::milliseconds later_pause = 5s;
+constexpr auto patience_at_the_end = 2s;
+// A burst of hook calls shares one upload.
+constexpr auto time_to_gather = 500ms;
+constexpr auto retry_pause = 3s;
+constexpr int max_tries = 20;
+
+// Whoever holds this is uploading. The hub needs no such lock; it only spares it the same batch from many processes.
+audit::File turn_file(const fs::path& state) { return {hub_folder(state) / "uploading.lock", O_WRONLY | O_CREAT}; }
+
+// Whoever holds this will read the log later, and so will send whatever is written until then.
+audit::File queue_file(const fs::path& state) { return {hub_folder(state) / "upload-queued.lock", O_RDONLY | O_CREAT}; }
+
+void upload_if_behind(Client& client, UploadDeadline deadline = std::nullopt) {
+  if (!is_uploaded(client.enrolment())) upload_log(client, deadline);
+}
+
+// Returns false if the hub is away. `place` is the lock of `queue_file`.
+bool try_from_queue(const fs::path& state, int place) try {
+  const std::optional<Enrolment> enrolment = read_enrolment(state);
+  if (!enrolment) return true;
+  const audit::File turn = turn_file(state);
+  turn.lock(LOCK_EX);
+  ::flock(place, LOCK_UN);
+  Client client(*enrolment);
+  upload_if_behind(client);
+  return true;
+} catch (const Unreachable&) {
+  return false;
+}
+
+}  // namespace
+
+struct Dispatch::Work {
+  explicit Work(Enrolment given) : enrolment(std::move(given)) {
+    errand.emplace(enrolment, [this](Client& client) { return round(client); });
+  }
+
+  // The first does nothing, so a short run uploads just once.
+  std::chrono::milliseconds round(Client& client) {
+    if (!std::exchange(has_begun, true)) return first_pause;
+    if (const audit::File turn = turn_file(enrolment.state); turn.lock(LOCK_EX | LOCK_NB)) upload_if_behind(client);
+    return later_pause;
+  }
+
+  const Enrolment enrolment;
+  bool has_begun = false;
+  std::optional<Errand> errand;
+};
+
+Dispatch::Dispatch(const fs::path& state, std::function<void(const std::string&)> say) : say_(std::move(say)) {
+  if (std::optional<Enrolment> enrolment = read_enrolment(state)) work_ = std::make_unique<Work>(std::move(*enrolment));
+}
+
+Dispatch::~Dispatch() {
+  if (!work_) return;
+  work_->errand.reset();
+  try {
+    Client client(work_->enrolment);
+    upload_if_behind(client, std::chrono::steady_clock::now() + patience_at_the_end);
+  } catch (const Unreachable&) {
+    upload_soon(work_->enrolment.state);
+  } catch (const std::exception& error) {
+    say_("warning: " + grammar::printable(error.what()));
+  }
+}
+
+void upload_soon(const fs::path& state) noexcept try {
+  if (!audit::is_there(hub_folder(state))) return;
+  const audit::File place = queue_file(state);
+  if (place.lock(LOCK_EX | LOCK_NB)) start_detached({"postern", "audit", "upload", "--background"}, state, place.fd());
+} catch (const std::exception&) {
+  return;
+}
+
+void upload_in_background(const fs::path& state) {
+  const int place = STDIN_FILENO;
+  std::this_thread::sleep_for(time_to_gather);
+  for (int tries = 1; !try_from_queue(state, place) && tries < max_tries; ++tries) {
+    if (::flock(place, LOCK_EX | LOCK_NB) != 0) return;  // Another is waiting already.
+    std::this_thread::sleep_for(retry_pause);
+  }
+}
+
+}  // namespace postern::gateway::hub

@@ -1,0 +1,34 @@
+// What the hub keeps beside a record so that it can be searched for. Nothing here does I/O.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "audit/record/record.h"
+
+namespace postern::gateway::hub {
+
+using Moment = std::chrono::sys_time<std::chrono::milliseconds>;
+
+// Of 2027-03-31T09:30:00.250Z, and of no other form.
+std::optional<Moment> read_record_time(std::string_view text);
+
+// Each text is short and safe to print. One that the record does not have is empty.
+struct IndexEntry {
+  std::string_view record;
+  std::uint64_t seq = 0;
+  std::optional<Moment> time;
+  std::string run;
+  std::string type;
+  std::string verdict;
+  std::string host;
+  std::string person;
+};
+
+// `head` is what audit::read_record made of `record`, which is therefore JSON.
+IndexEntry index_entry(std::string_view record, const audit::RecordHead& head);
+
+}  // namespace postern::gateway::hub
