@@ -28,6 +28,7 @@ void add_audit(Command& postern) {
   add_audit_report(command);
   add_audit_prove(command);
   add_audit_witness(command);
+  add_audit_upload(command);
   add_audit_archive(command);
   add_audit_restart(command);
 }

@@ -26,5 +26,8 @@ void add_hub_publish(Command& hub);
 void add_hub_token(Command& hub);
 void add_hub_gates(Command& hub);
 void add_hub_revoke(Command& hub);  // In gates.cpp.
+void add_hub_invite(Command& hub);
+void add_hub_remove(Command& hub);
+void add_hub_alarms(Command& hub);
 
 }  // namespace postern::cli

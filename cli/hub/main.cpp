@@ -12,5 +12,8 @@ int main(int argc, char** argv) {
   cli::add_hub_token(hub);
   cli::add_hub_gates(hub);
   cli::add_hub_revoke(hub);
+  cli::add_hub_invite(hub);
+  cli::add_hub_remove(hub);
+  cli::add_hub_alarms(hub);
   return hub.run(std::vector<std::string>(argv + 1, argv + argc));
 }

@@ -2,9 +2,14 @@
 
 #include <nlohmann/json.hpp>
 
+#include "gateway/hub/server/approvals/routes.h"
+#include "gateway/hub/server/evidence/routes.h"
 #include "gateway/hub/server/gates/routes.h"
 #include "gateway/hub/server/http/openapi.h"
+#include "gateway/hub/server/page/page.h"
+#include "gateway/hub/server/people/routes.h"
 #include "gateway/hub/server/rules/routes.h"
+#include "gateway/hub/server/runs/routes.h"
 
 namespace postern::gateway::hub {
 namespace {
@@ -32,6 +37,13 @@ void add_all_routes(Router& router) {
   add_service_routes(router);
   add_gate_routes(router);
   add_rule_routes(router);
+  add_sign_in_routes(router);
+  add_people_routes(router);
+  add_confirmation_routes(router);
+  add_request_routes(router);
+  add_inbox_routes(router);
+  add_evidence_routes(router);
+  add_page_routes(router);
 }
 
 }  // namespace postern::gateway::hub
