@@ -117,7 +117,7 @@ class ExecGuard::Service {
     const sandbox::ExecAttempt attempt = source_->inspect(waiting.call);
     const Launch launch = examine(attempt, {*rulebook->policies().back()->ir, roots_, gate_.agent()});
     if (options_.approved_text != nullptr && options_.approved_text->take_shell(launch.programs)) {
-      return listener_.proceed(waiting.call);
+      return source_->proceed(waiting.call);
     }
     std::vector<Ruling> rulings = judge(gate_, *rulebook, launch);
     if (!source_->is_waiting(waiting.call)) return;
