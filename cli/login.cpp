@@ -12,6 +12,7 @@
 #include "audit/encoding/encoding.h"
 #include "cli/commands.h"
 #include "cli/json_output.h"
+#include "gateway/hub/client/dispatch.h"
 #include "gateway/hub/client/sync.h"
 #include "gateway/hub/protocol/enrolling.h"
 #include "grammar/text/text.h"
@@ -84,6 +85,9 @@ int login(const Options& options) {
 }
 
 int logout(bool json) {
+  if (const std::optional<std::string> problem = hub::upload_before_leaving(policy::find_state_folder())) {
+    fmt::print(stderr, "postern: warning: the log is not uploaded: {}\n", *problem);
+  }
   const std::optional<std::string> problem = hub::log_out(policy::find_state_folder());
   if (json) {
     print_json({{"problem", optional_text(problem.value_or(""))}});

@@ -11,6 +11,7 @@
 #include "cli/listening.h"
 #include "cli/policy_flags.h"
 #include "gateway/gate/enforcement.h"
+#include "gateway/hub/client/dispatch.h"
 #include "gateway/proxy/io/socket.h"
 #include "gateway/proxy/tls/kept_authority.h"
 #include "gateway/witness/courier.h"
@@ -69,6 +70,7 @@ int serve(const ProxyFlags& flags) {
   const gateway::KeptAuthority kept = gateway::KeptAuthority::in(places.state);
   options.authority = kept.authority;
   const gateway::Courier courier(places.state, *loaded.policy, gateway::say_on_stderr);
+  const gateway::hub::Dispatch dispatch(places.state, gateway::say_on_stderr);
   gateway::Gate gate(recorder, places, loaded, std::move(gate_options));
   sandbox::Fd listener = gateway::listen_on(wanted);
   const gateway::SocketAddress address = gateway::SocketAddress::local_to(listener.get());

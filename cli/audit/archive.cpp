@@ -1,6 +1,8 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include <algorithm>
+#include <limits>
 #include <memory>
 
 #include <fmt/core.h>
@@ -14,6 +16,7 @@
 #include "cli/audit/audit.h"
 #include "cli/audit/progress_bar.h"
 #include "cli/json_output.h"
+#include "gateway/hub/client/uploader.h"
 #include "grammar/text/text.h"
 
 namespace postern::cli {
@@ -38,9 +41,23 @@ std::uint64_t first_kept(audit::LogReader& reader, const std::optional<std::stri
   return first;
 }
 
+// How many of the first records may go. A hub could never get one that is archived before it is uploaded.
+std::uint64_t upload_first(const audit::LogFolder& log) {
+  std::optional<gateway::hub::Enrolment> enrolment = gateway::hub::read_enrolment(log.path().parent_path());
+  if (!enrolment) return std::numeric_limits<std::uint64_t>::max();
+  try {
+    gateway::hub::Client client(std::move(*enrolment));
+    return gateway::hub::upload_log(client);
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error(
+        fmt::format("the log is not uploaded: {}\nNothing was archived: the hub must have it first.", error.what()));
+  }
+}
+
 // Writes the archive and reads it back. Returns what is wrong, if anything. `moved` learns which records it has.
 std::optional<std::string> copy_out(const audit::LogFolder& log, const std::optional<std::string>& until,
                                     audit::ArchiveNotice& moved) {
+  const std::uint64_t uploaded = upload_first(log);
   audit::LogReader reader(log);
   const audit::SigningKey key = log.read_key_of(reader.checkpoint());
   const audit::Report report =
@@ -48,7 +65,7 @@ std::optional<std::string> copy_out(const audit::LogFolder& log, const std::opti
   if (report.problem) return report.problem;
 
   moved.first = reader.extent().archived;
-  moved.end = first_kept(reader, until);
+  moved.end = std::min(first_kept(reader, until), uploaded);
   if (moved.first == moved.end) return std::nullopt;
   audit::ExportFolder archive(moved.folder);
   audit::write_export(reader, key, archive, {.end = moved.end});

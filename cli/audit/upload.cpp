@@ -59,7 +59,9 @@ void add_audit_upload(Command& parent) {
   parent.subcommand("upload", "Send the hub the records that it does not have yet, and wait for its cosignature")
       .flag("--background", options->background, "As a hook or a run starts it: print nothing, and retry for a minute")
       .flag("--json", options->json, "Print JSON")
-      .footer("Runs and hooks upload by themselves.\nExit status: 1 if the hub is away or refuses the log.")
+      .footer(
+          "Example: postern audit upload --json\n"
+          "Runs and hooks upload by themselves. The exit status is 1 if the hub is away or refuses the log.")
       .runs([options] { return upload(*options); });
 }
 

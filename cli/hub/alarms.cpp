@@ -59,6 +59,7 @@ void add_hub_alarms(Command& hub) {
       .option("--silent-after", "DURATION", options->silent_after,
               "From now on, how long a gate may go unheard (at first: 24h)")
       .flag("--json", options->json, "Print JSON")
+      .footer("Example: postern hub alarms --silent-after 3d")
       .runs([options] { return show_alarms(*options); });
 }
 

@@ -12,6 +12,7 @@
 #include "gateway/hooks/judging/settle.h"
 #include "gateway/hooks/relay/handover.h"
 #include "gateway/hooks/watchdog.h"
+#include "gateway/hub/client/dispatch.h"
 #include "gateway/hub/client/sync.h"
 #include "grammar/text/text.h"
 #include "sandbox/bubblewrap/stage.h"
@@ -80,10 +81,12 @@ HookAnswer settle_here(ToolCall call, const HookOptions& options) {
   if (!loaded.policy) throw std::runtime_error("the policy has errors\n" + render(loaded.diagnostics));
   const Rulebook rulebook(name_policy(loaded.policy));
   const std::unique_ptr<Recorder> recorder = opening.get();
-  return settle(call, {rulebook,
-                       *recorder,
-                       options.agent_name.value_or(std::string(name_of(call.agent))),
-                       {policy::real_file_system(), places.roots, variable("PATH"), policy::now()}});
+  HookAnswer answer = settle(call, {rulebook,
+                                    *recorder,
+                                    options.agent_name.value_or(std::string(name_of(call.agent))),
+                                    {policy::real_file_system(), places.roots, variable("PATH"), policy::now()}});
+  if (places.hub) hub::upload_soon(places.state);
+  return answer;
 }
 
 HookAnswer answer_input(const HookOptions& options) {

@@ -11,6 +11,7 @@
 #include "gateway/gate/enforcement.h"
 #include "gateway/guard/guard.h"
 #include "gateway/hooks/relay/desk.h"
+#include "gateway/hub/client/dispatch.h"
 #include "gateway/run/client_trust.h"
 #include "gateway/run/passages.h"
 #include "gateway/run/preflight.h"
@@ -63,6 +64,7 @@ class Run {
         enclosure_(preflight_, options_.backend, options_.confine),
         recorder_(places.state),
         courier_(places.state, *loaded.policy, say),
+        dispatch_(places.state, say),
         gate_(recorder_, places, loaded, gate_options()),
         start_(begin_writing(recorder_, StartRecord{.agent = gate_.agent(),
                                                     .command = options_.command,
@@ -191,6 +193,7 @@ class Run {
   Enclosure enclosure_;
   Recorder recorder_;
   Courier courier_;
+  hub::Dispatch dispatch_;
   Gate gate_;
   ApprovedText approved_text_;
   RefusalTally unseen_refusals_{"program", "whose error output went elsewhere"};

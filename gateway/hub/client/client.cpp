@@ -5,10 +5,11 @@
 
 #include "audit/encoding/encoding.h"
 #include "audit/encoding/sodium.h"
-#include "audit/store/log_folder.h"
+#include "audit/store/log_reader.h"
 #include "gateway/hooks/agents/json_check.h"
 #include "gateway/hub/client/transport.h"
 #include "gateway/hub/protocol/call.h"
+#include "gateway/hub/protocol/upload.h"
 #include "grammar/text/text.h"
 
 namespace postern::gateway::hub {
@@ -20,6 +21,13 @@ bool is_signed(const RawReply& reply, std::string_view request, const audit::Ver
   const std::string* const header = reply.head.find(answer_signature_header);
   const std::optional<std::string> signature = header != nullptr ? audit::from_base64(*header) : std::nullopt;
   return signature && hub.verifies(answer_text(request, reply.head.status, reply.body), *signature);
+}
+
+// A log that cannot be read has none to show.
+std::string handovers_of(const Enrolment& enrolment) try {
+  return audit::LogReader(audit::LogFolder(enrolment.state)).handovers();
+} catch (const std::runtime_error&) {
+  return {};
 }
 
 }  // namespace
@@ -56,7 +64,17 @@ Reply Client::post(std::string_view target, const nlohmann::json& body) {
 }
 
 Reply Client::call(std::string_view method, std::string_view target, std::string_view body,
-                   std::chrono::milliseconds patience) try {
+                   std::chrono::milliseconds patience) {
+  Reply reply = call_once(method, target, body, patience);
+  // The hub may not have heard yet that the log has a new key.
+  const std::string handovers = reply.status == 401 ? handovers_of(enrolment()) : "";
+  if (handovers.empty()) return reply;
+  call_once("POST", fmt::format("{}/{}", handover_path, enrolment().gate), handovers, patience);
+  return call_once(method, target, body, patience);
+}
+
+Reply Client::call_once(std::string_view method, std::string_view target, std::string_view body,
+                        std::chrono::milliseconds patience) try {
   GateCredentials credentials{enrolment().gate, policy::now(), audit::random_bytes(16)};
   const std::string text = request_text(enrolment().hub_key, credentials, method, target, body);
   // The log's key may have been replaced since the last call.

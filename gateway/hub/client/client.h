@@ -53,6 +53,9 @@ class Client {
   void cancel();
 
  private:
+  Reply call_once(std::string_view method, std::string_view target, std::string_view body,
+                  std::chrono::milliseconds patience);
+
   struct State;
   std::unique_ptr<State> state_;
 };

@@ -23,7 +23,9 @@ using namespace std::chrono_literals;
 
 constexpr std::chrono::milliseconds first_pause = 1s;
 constexpr std::chrono::milliseconds later_pause = 5s;
+constexpr std::chrono::milliseconds pause_after_refusal = 1min;
 constexpr auto patience_at_the_end = 2s;
+constexpr auto patience_at_logout = 30s;
 // A burst of hook calls shares one upload.
 constexpr auto time_to_gather = 500ms;
 constexpr auto retry_pause = 3s;
@@ -56,24 +58,40 @@ bool try_from_queue(const fs::path& state, int place) try {
 }  // namespace
 
 struct Dispatch::Work {
-  explicit Work(Enrolment given) : enrolment(std::move(given)) {
+  Work(Enrolment given, std::function<void(const std::string&)> say_given)
+      : enrolment(std::move(given)), say(std::move(say_given)) {
     errand.emplace(enrolment, [this](Client& client) { return round(client); });
   }
 
   // The first does nothing, so a short run uploads just once.
-  std::chrono::milliseconds round(Client& client) {
+  std::chrono::milliseconds round(Client& client) try {
     if (!std::exchange(has_begun, true)) return first_pause;
     if (const audit::File turn = turn_file(enrolment.state); turn.lock(LOCK_EX | LOCK_NB)) upload_if_behind(client);
     return later_pause;
+  } catch (const Unreachable&) {
+    return later_pause;
+  } catch (const std::exception& error) {
+    warn(error);
+    return pause_after_refusal;
+  }
+
+  // After a logout there is nowhere to send the log, and the run says so itself.
+  void warn(const std::exception& error) {
+    if (std::error_code unseen; !fs::exists(enrolment.folder(), unseen) || std::exchange(has_warned, true)) return;
+    say("warning: the log is not uploaded: " + grammar::printable(error.what()));
   }
 
   const Enrolment enrolment;
+  const std::function<void(const std::string&)> say;
   bool has_begun = false;
+  bool has_warned = false;
   std::optional<Errand> errand;
 };
 
-Dispatch::Dispatch(const fs::path& state, std::function<void(const std::string&)> say) : say_(std::move(say)) {
-  if (std::optional<Enrolment> enrolment = read_enrolment(state)) work_ = std::make_unique<Work>(std::move(*enrolment));
+Dispatch::Dispatch(const fs::path& state, std::function<void(const std::string&)> say) {
+  if (std::optional<Enrolment> enrolment = read_enrolment(state)) {
+    work_ = std::make_unique<Work>(std::move(*enrolment), std::move(say));
+  }
 }
 
 Dispatch::~Dispatch() {
@@ -85,12 +103,11 @@ Dispatch::~Dispatch() {
   } catch (const Unreachable&) {
     upload_soon(work_->enrolment.state);
   } catch (const std::exception& error) {
-    say_("warning: " + grammar::printable(error.what()));
+    work_->warn(error);
   }
 }
 
 void upload_soon(const fs::path& state) noexcept try {
-  if (!audit::is_there(hub_folder(state))) return;
   const audit::File place = queue_file(state);
   if (place.lock(LOCK_EX | LOCK_NB)) start_detached({"postern", "audit", "upload", "--background"}, state, place.fd());
 } catch (const std::exception&) {
@@ -104,6 +121,17 @@ void upload_in_background(const fs::path& state) {
     if (::flock(place, LOCK_EX | LOCK_NB) != 0) return;  // Another is waiting already.
     std::this_thread::sleep_for(retry_pause);
   }
+}
+
+std::optional<std::string> upload_before_leaving(const fs::path& state) try {
+  if (std::optional<Enrolment> enrolment = read_enrolment(state)) {
+    Client client(std::move(*enrolment));
+    upload_if_behind(client, std::chrono::steady_clock::now() + patience_at_logout);
+  }
+  return std::nullopt;
+} catch (const std::exception& error) {
+  const std::string_view cause = error.what();
+  return grammar::printable(cause.substr(0, cause.find('\n')));
 }
 
 }  // namespace postern::gateway::hub

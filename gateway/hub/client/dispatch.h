@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 namespace postern::gateway::hub {
@@ -11,7 +12,7 @@ namespace postern::gateway::hub {
 // Uploads while a run or a proxy lasts. On a gate that is not logged in it does nothing at all.
 class Dispatch {
  public:
-  // `say` is told at the end if the hub refuses the log.
+  // `say` is told if the hub refuses the log.
   Dispatch(const std::filesystem::path& state, std::function<void(const std::string&)> say);
   // Uploads once more, so the last record should be on disk by now. A container may end with the run, so it waits up to
   // two seconds before it leaves the rest to `upload_soon`.
@@ -22,7 +23,6 @@ class Dispatch {
  private:
   struct Work;
 
-  std::function<void(const std::string&)> say_;
   std::unique_ptr<Work> work_;
 };
 
@@ -31,5 +31,8 @@ class Dispatch {
 void upload_soon(const std::filesystem::path& state) noexcept;
 // What that command does. While the hub is away, it tries for about a minute.
 void upload_in_background(const std::filesystem::path& state);
+
+// For a gate that is about to log out. Returns why the hub still lacks records, if it does.
+std::optional<std::string> upload_before_leaving(const std::filesystem::path& state);
 
 }  // namespace postern::gateway::hub

@@ -60,10 +60,11 @@ class Uploader {
  private:
   std::string call(std::string_view method, std::string_view target, std::string_view body) {
     std::chrono::milliseconds patience = std::chrono::minutes(1);
-    if (deadline_) patience = std::chrono::ceil<std::chrono::milliseconds>(*deadline_ - std::chrono::steady_clock::now());
+    if (deadline_)
+      patience = std::chrono::ceil<std::chrono::milliseconds>(*deadline_ - std::chrono::steady_clock::now());
     if (patience.count() <= 0) throw Unreachable("there was no time for the rest of the log");
     Reply reply = client_.call(method, target, body, patience);
-    if (!reply.ok()) throw std::runtime_error(fmt::format("the hub refused the evidence: {}", reply.error()));
+    if (!reply.ok()) throw std::runtime_error(fmt::format("the hub refused it: {}", reply.error()));
     return std::move(reply.body);
   }
 

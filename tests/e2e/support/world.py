@@ -30,7 +30,10 @@ class World:
         for process in self._processes:
             process.kill()
             process.wait()
-        shutil.rmtree(self.root)
+        # A sender that a run has left in the background may add a file meanwhile.
+        shutil.rmtree(self.root, ignore_errors=True)
+        if self.root.exists():
+            shutil.rmtree(self.root)
 
     def _own(self, path):
         if self.uid != os.getuid():

@@ -12,7 +12,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr std::chrono::seconds sweep_interval(5);
+constexpr std::chrono::seconds sweep_interval(60);
 
 Json text_or_null(const Row& row, int column) { return row.is_null(column) ? Json() : Json(row.text(column)); }
 
@@ -71,12 +71,12 @@ void set_silent_after(Database& database, std::chrono::seconds time) {
 
 Json list_alarms(Database& database, const AlarmQuery& query) {
   Json alarms = Json::array();
-  for (const Row& row : database.query(
-           "SELECT alarms.id, gate_id, name, kind, detail, checkpoint, raised_at, closed_at, closed_by"
-           " FROM alarms JOIN gates ON gates.id = gate_id"
-           " WHERE (closed_at IS NULL OR NOT $1) AND ($2::bigint IS NULL OR alarms.id < $2)"
-           " ORDER BY alarms.id DESC LIMIT $3",
-           {query.only_open, query.before, query.limit})) {
+  for (const Row& row :
+       database.query("SELECT alarms.id, gate_id, name, kind, detail, checkpoint, raised_at, closed_at, closed_by"
+                      " FROM alarms JOIN gates ON gates.id = gate_id"
+                      " WHERE (closed_at IS NULL OR NOT $1) AND ($2::bigint IS NULL OR alarms.id < $2)"
+                      " ORDER BY alarms.id DESC LIMIT $3",
+                      {query.only_open, query.before, query.limit})) {
     alarms.push_back({{"id", row.number(0)},
                       {"gate", row.number(1)},
                       {"gate_name", row.text(2)},
@@ -98,12 +98,11 @@ void add_alarm_routes(Router& router) {
   router.add("POST", "/api/v1/alarms/{id}/close", Access::administrator, small_body, "Close an alarm", close_alarm);
   router.every(sweep_interval, [](Hub& hub) { sweep_silent_gates(hub.database); });
   for (const std::string_view kind : alarm::kinds) {
-    router.metrics().gauge(fmt::format(R"(postern_hub_open_alarms{{kind="{}"}})", kind), "Alarms that are not closed",
-                           [kind](Hub& hub) {
-                             return hub.database
-                                 .query_one("SELECT count(*) FROM alarms WHERE kind = $1 AND closed_at IS NULL", {kind})
-                                 ->number(0);
-                           });
+    router.metrics().gauge(
+        fmt::format(R"(postern_hub_open_alarms{{kind="{}"}})", kind), "Alarms that are not closed", [kind](Hub& hub) {
+          return hub.database.query_one("SELECT count(*) FROM alarms WHERE kind = $1 AND closed_at IS NULL", {kind})
+              ->number(0);
+        });
   }
 }
 

@@ -33,8 +33,9 @@ std::vector<audit::TreeHead> handovers_ahead(const HeldLog& held, const Upload& 
     if (head.size > held.tree.size()) {
       ahead.push_back(head);
     } else if (i >= known) {
-      throw Breach(alarm::fork, fmt::format("the log changed its key at {} records, and the hub has {} with no such change",
-                                            head.size, held.tree.size()));
+      throw Breach(alarm::fork,
+                   fmt::format("the log changed its key at {} records, and the hub has {} with no such change",
+                               head.size, held.tree.size()));
     }
   }
   std::ranges::sort(ahead, std::greater(), &audit::TreeHead::size);

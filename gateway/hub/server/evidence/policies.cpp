@@ -18,9 +18,9 @@ std::optional<std::size_t> check_pieces(Connection& connection, const audit::Has
   audit::Sha256 found;
   std::size_t size = 0;
   for (std::int64_t number = 0; number <= last; ++number) {
-    const std::optional<Row> piece = connection.query_one(
-        "SELECT bytes FROM policy_pieces WHERE digest = $1 AND gate_id = $2 AND number = $3",
-        {digest.hex(), gate, number});
+    const std::optional<Row> piece =
+        connection.query_one("SELECT bytes FROM policy_pieces WHERE digest = $1 AND gate_id = $2 AND number = $3",
+                             {digest.hex(), gate, number});
     if (!piece) return std::nullopt;
     const std::string bytes = piece->bytes(0);
     found.add(bytes);

@@ -38,7 +38,8 @@ std::optional<std::string> time_filter(const Request& request, std::string_view 
   for (const std::string& time : {*given, *given + "T00:00:00.000Z", seconds + ".000Z"}) {
     if (read_record_time(time)) return time;
   }
-  throw HttpError(400, fmt::format("`{}` must be a date or a time in UTC, as in 2027-03-31 or 2027-03-31T09:30:00Z", name));
+  throw HttpError(400,
+                  fmt::format("`{}` must be a date or a time in UTC, as in 2027-03-31 or 2027-03-31T09:30:00Z", name));
 }
 
 // Only the conditions that are asked for go into the statement, so that PostgreSQL can pick an index for them.

@@ -1,5 +1,5 @@
-// An upload is stored in one transaction, under the lock on its log's row, and only if it starts where that log ends. So
-// one that is sent again, to any replica, adds nothing, and one that fails leaves nothing.
+// An upload is stored in one transaction, under the lock on its log's row, and only if it starts where that log ends.
+// So one that is sent again, to any replica, adds nothing, and one that fails leaves nothing.
 #include <algorithm>
 #include <cstdint>
 #include <optional>
@@ -144,8 +144,9 @@ Stored store(Connection& connection, const HubKeys& keys, const CallingGate& gat
   return {receipt, intake.entries.size()};
 }
 
-Upload upload_in(const Request& request) try { return Upload::parse(request.body); } catch (
-    const std::runtime_error& error) {
+Upload upload_in(const Request& request) try {
+  return Upload::parse(request.body);
+} catch (const std::runtime_error& error) {
   throw HttpError(400, fmt::format("the upload cannot be read: {}", error.what()));
 }
 
