@@ -53,6 +53,7 @@ void add_hub_invite(Command& hub) {
       .option("--role", "ROLE", options->role, "administrator, approver or auditor")
       .flag("--if-first", options->if_first, "Do nothing if the hub has an administrator")
       .flag("--json", options->json, "Print JSON")
+      .footer("Example:\n  postern hub invite alice --role administrator")
       .runs([options] { return invite(*options); });
 }
 

@@ -36,6 +36,7 @@ void add_hub_remove(Command& hub) {
   options->database.add_to(command);
   command.operand("NAME", options->handle, "The person's name")
       .flag("--json", options->json, "Print JSON")
+      .footer("Example:\n  postern hub remove alice")
       .runs([options] { return remove_person(*options); });
 }
 

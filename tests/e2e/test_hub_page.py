@@ -148,7 +148,12 @@ def test_a_run_is_confirmed_and_its_requests_are_answered(hub, enter, world, ori
         alice.get_by_label("Code").fill(link[1].lower())
         press(alice, "Continue")
     else:
+        alice.locator("#who a").click()
+        press(alice, "Sign out")
+        sees(alice, "Sign in with a passkey")
         alice.goto(link[0])
+        alice.reload()
+        press(alice, "Sign in with a passkey")
     sees(alice, HOSTILE)
     look(alice, "confirm")
     press(alice, "Confirm")
@@ -159,7 +164,7 @@ def test_a_run_is_confirmed_and_its_requests_are_answered(hub, enter, world, ori
     look(bob, "inbox")
     tab_to(bob, "Started by alice")
     bob.keyboard.press("Enter")
-    sees(bob, "What you sign")
+    sees(bob, "A person checks each refund")
     alice.goto(bob.url())
     sees(alice, "What you sign")
     assert alice.get_by_role("button").all_inner_texts() == ["Deny"]
@@ -228,12 +233,19 @@ def test_gates_rules_and_evidence(hub, enter, world, device):
     assert verified.returncode == 0, verified.stdout + verified.stderr
 
     go(root, "Gates")
-    hub.sql(f"INSERT INTO alarms (gate, kind, detail) SELECT id, 'fork', '{HOSTILE}' FROM gates")
+    hub.sql(f"INSERT INTO alarms (gate_id, kind, detail) SELECT id, 'fork', '{HOSTILE}' FROM gates")
     sees(root, HOSTILE)
     look(root, "gates")
     root.get_by_role("button", name="Close alarm").click()
     press(root, "Close")
     root.get_by_text("Forked log").wait_for(state="detached")
+    root.get_by_role("link", name="ci-1").click()
+    root.get_by_role("cell", name="start", exact=True).wait_for()
+    assert root.locator("[name=gate] :checked").inner_text() == "ci-1"
+    root.goto(f"{hub.url}/#/evidence?gate=1001")
+    sees(root, "No record matches")
+
+    go(root, "Gates")
     press(root, "Revoke ci-1")
     press(root, "Revoke")
     sees(root, "revoked")

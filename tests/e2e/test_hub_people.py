@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.approvals import make_key
+from support.hub import Hub, sync
 from support.passkey import EDDSA, ES256, PRESENT, RS256, VERIFIED, Passkey
 from support.people import Person, invite, join
 
@@ -140,15 +141,17 @@ def test_a_session_ages_and_ends(hub):
     assert not is_signed_in(root)
 
 
-def test_removal_ends_sessions_keys_and_invitations(hub):
+def test_removal_ends_sessions_keys_invitations_and_tokens(hub, world):
     root, bob = join(hub, "root", "administrator"), join(hub, "bob", "administrator")
     join(hub, "carol", "auditor")
     link = bob.post("/api/v1/invitations", {"handle": "dave", "role": "administrator"}).json()["link"]
+    tokens = [person.post("/api/v1/tokens").json()["token"] for person in (bob, root)]
     assert approvers(root) == {"root": [root.passkey.key], "bob": [bob.passkey.key], "carol": []}
     assert root.delete("/api/v1/people/root").status_code == 409
     assert [root.delete("/api/v1/people/bob").status_code for _ in range(2)] == [200, 404]
     assert not is_signed_in(bob) and bob.sign_in().status_code == 403 and stranger(hub).accept(link).status_code == 404
     assert approvers(root)["bob"] == []
+    assert [world.postern("login", hub.url, "--token", token).returncode for token in tokens] == [2, 0]
 
     hub.report("remove", "root")
     assert not is_signed_in(root)
@@ -194,6 +197,38 @@ def test_replicas_share_sessions_and_the_limit_on_attempts(hub):
     assert guesses == [404] * 100 + [429]
 
 
+def test_behind_a_proxy_the_cookie_needs_tls_and_each_network_has_its_own_limit(operator, postgres):
+    hub = Hub(operator, postgres, "--behind-proxy", "127.0.0.1", "--url", "https://hub.example.com")
+    alice = stranger(hub)
+    alice.passkey = Passkey(hub.public_url)
+    cookie = alice.accept(invite(hub, "alice", "approver")).headers["Set-Cookie"]
+    assert cookie.startswith("__Host-") and cookie.endswith("; Secure") and is_signed_in(alice)
+
+    def attempt(client):
+        return alice.post("/api/v1/session/challenge", headers={"X-Forwarded-For": client}).status_code
+
+    assert [attempt("2001:db8::1"), attempt("192.0.2.1")] == [200, 200]
+    hub.sql("UPDATE attempts SET count = 100")
+    clients = "2001:db8::2", "2001:db8:0:1::1", "192.0.2.1", "192.0.2.2", "192.0.2.3, 192.0.2.1"
+    assert [attempt(client) for client in clients] == [429, 200, 429, 200, 429]
+
+
+def test_a_gate_follows_each_change_of_people_whatever_their_names(hub, world):
+    hub.login(world)
+    people = [join(hub, name, "approver", algorithm) for name, algorithm in (("of", ES256), ("a.b-c_", RS256))]
+    hub.publish("postern 1\nask exec rm by 2 of of, a.b-c_\n")
+
+    def keys_at_gate():
+        sync(world)
+        shown = world.postern("show", "--json")
+        assert shown.returncode == 0, shown.stderr
+        return [person.passkey.key in shown.stdout for person in people]
+
+    assert keys_at_gate() == [True, True]
+    hub.report("remove", "of")
+    assert keys_at_gate() == [False, True]
+
+
 def operations(hub):
     paths = stranger(hub).get("/api/v1/openapi.json").json()["paths"]
     return [(method.upper(), path, operation["x-postern-access"])
@@ -223,7 +258,16 @@ def test_each_route_asks_for_the_role_that_is_meant(hub):
     for method, path, access in operations(hub):
         found.setdefault(access, set()).add(f"{method} {path.removeprefix('/api/v1/')}")
     del found["gate"]
-    assert found == {}
+    assert found == {
+        "anyone": {"GET /", "GET /assets/{name}", "GET /healthz", "GET /metrics", "GET openapi.json", "GET keys",
+                   "POST gate/login", "POST join", "POST join/challenge", "POST session", "POST session/challenge"},
+        "person": {"GET session", "DELETE session", "GET me/keys", "POST me/keys/challenge", "POST me/keys/passkey",
+                   "DELETE me/keys/{id}", "GET gates", "GET alarms", "GET rulesets", "GET rulesets/{serial}",
+                   "POST confirmations/lookup", "POST confirmations/confirm"},
+        "approver": {"GET approvals", "GET approvals/{id}", "POST approvals/{id}/answer", "POST me/keys/ssh"},
+        "auditor": {"GET people", "GET evidence/records", "GET evidence/logs", "GET evidence/logs/{gate}/export"},
+        "administrator": {"POST invitations", "DELETE invitations/{handle}", "DELETE people/{handle}", "POST tokens",
+                          "POST gates/{id}/revoke", "POST alarms/{id}/close"}}
 
 
 def test_no_route_changes_anything_for_a_forged_request(hub):

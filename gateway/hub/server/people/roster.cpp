@@ -117,6 +117,7 @@ void remove_person(Hub& hub, const std::string& handle, const std::string& remov
     }
     connection.execute("DELETE FROM person_keys WHERE handle = $1", {handle});
     connection.execute("DELETE FROM invitations WHERE invited_by = $1", {handle});
+    connection.execute("DELETE FROM gate_tokens WHERE made_by = $1 AND used_by IS NULL", {handle});
   });
 }
 

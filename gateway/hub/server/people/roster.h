@@ -37,7 +37,7 @@ Invitee find_invitee(Connection& connection, std::string_view token);
 // Uses the invitation up, and returns the passkey's id.
 std::int64_t join(Hub& hub, std::string_view token, const std::string& handle, const NewPasskey& passkey);
 
-// Their keys, their sessions and the invitations that they made go too.
+// Their keys and sessions go too, and so do the invitations and the unused gates' tokens that they made.
 void remove_person(Hub& hub, const std::string& handle, const std::string& remover);
 
 bool has_administrator(Database& database);

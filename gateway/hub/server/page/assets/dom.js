@@ -49,6 +49,8 @@ export const box = (classes, ...content) => element("div", {class: classes || fa
 export const line = (...content) => element("p", {}, ...content);
 /** @type {(...content: Content[]) => HTMLElement} */
 export const quiet = (...content) => element("p", {class: "quiet"}, ...content);
+/** @type {(place: string, text: string) => HTMLElement} */
+export const link = (place, text) => element("a", {"href": `#/${place}`, "data-key": place}, text);
 /** @type {(text: string) => HTMLElement} */
 export const code = text => element("code", {}, text);
 /** @type {(text: string) => HTMLElement} */

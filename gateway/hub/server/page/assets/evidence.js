@@ -1,7 +1,7 @@
 // Searching the records of all gates, and taking a gate's log away.
 import {address, get, path} from "./api.js";
 import {choice, field, form, submit} from "./controls.js";
-import {badge, block, box, code, element, fill, folded, heading, quiet, table, title} from "./dom.js";
+import {badge, block, box, code, element, fill, folded, heading, line, link, quiet, table, title} from "./dom.js";
 import {moment, relative} from "./time.js";
 
 /** @import {Content, Tone} from "./dom.js" */
@@ -75,13 +75,14 @@ const logTable = logs => table(logs, "No gate has uploaded yet.", {
 async function searchForm(screen, search) {
   /** @type {{gates: {id: number, name: string}[]}} */
   const {gates} = await get("gates");
-  /** @type {[string, string][]} */
-  const names = gates.map(({id, name}) => [String(id), name]);
   const given = (/** @type {string} */ name) => screen.query.get(name) ?? "";
+  // The address may name a gate that is past the first page of them.
+  const names = new Map([[given("gate"), `Gate ${given("gate")}`], ["", "Any"]]);
+  for (const {id, name} of gates) names.set(String(id), name);
   /** @type {(label: string, name: string, type?: string) => HTMLElement} */
   const filter = (label, name, type = "text") => field(label, name, {type, value: given(name)});
   const made = form(values => search(new URLSearchParams(Object.entries(values).filter(([, value]) => value))),
-    box("fields", filter("Text", "text", "search"), choice("Gate", "gate", [["", "Any"], ...names], given("gate")),
+    box("fields", filter("Text", "text", "search"), choice("Gate", "gate", [...names], given("gate")),
         choice("Verdict", "verdict", anyOf([...tones.keys()]), given("verdict")),
         choice("Type", "type", anyOf(["start", "decision", "approval", "outcome", "end"]), given("type")),
         filter("Host", "host"), filter("Started by", "person"), filter("Run", "run"),
@@ -94,7 +95,7 @@ async function searchForm(screen, search) {
 async function showExports(screen) {
   const [logs, keys] = await Promise.all([paged("evidence/logs", new URLSearchParams(), "logs", logTable),
                                              get("keys")]);
-  screen.show("Exports", element("p", {}, element("a", {href: "#/evidence"}, "← Evidence")),
+  screen.show("Exports", line(link("evidence", "← Evidence")),
     title("Exports", "Each holds one gate's whole log, and can be checked on any machine."), logs,
     box("card", heading("Checking one"),
         quiet("Unpack it. Take the log's key from the gate's owner if you do not want to rely on this hub for it."),

@@ -1,7 +1,7 @@
 // The machines that follow this hub's rules, and the alarms about them.
 import {path, post} from "./api.js";
 import {carefulButton, field, form, secret, submit} from "./controls.js";
-import {badge, box, element, heading, line, notice, quiet, table, title} from "./dom.js";
+import {badge, box, element, heading, line, link, notice, quiet, table, title} from "./dom.js";
 import {moment, relative} from "./time.js";
 
 /** @import {Session} from "./api.js" */
@@ -62,10 +62,13 @@ export async function showGates(screen, session) {
 
   /** @type {(answer: {gates: Gate[], next: number | null}, refresh: () => Promise<void>) => Content} */
   const drawGates = ({gates, next}, refresh) => [table(gates, "No gate is enrolled.", {
-    "Gate": ({name, left, revoked}) => [name, " ", revoked ? badge("bad", "revoked") : left && badge("", "logged out")],
+    "Gate": ({id, name, left, revoked}) => [
+      session.role === "approver" ? name : link(`evidence?gate=${id}`, name), " ",
+      revoked ? badge("bad", "revoked") : left && badge("", "logged out"),
+    ],
     "Owner": ({owner}) => owner,
     "Last seen": ({last_seen}) => last_seen ? relative(last_seen) : "Never",
-    "Rules": ({serial}) => serial ? element("a", {href: `#/rules/${serial}`}, `Set ${serial}`) : "",
+    "Rules": ({serial}) => serial ? link(`rules/${serial}`, `Set ${serial}`) : "",
     "Enrolled": ({enrolled}) => moment(enrolled),
     "": ({id, name, revoked}) => manages && !revoked && carefulButton("Revoke", name,
       "The hub refuses it from now on. Its evidence stays.", () => post(path`gates/${id}/revoke`).then(refresh)),

@@ -1,5 +1,5 @@
 // The requests that wait for a person.
-import {badge, box, element, empty, quiet, title} from "./dom.js";
+import {badge, box, element, empty, link, quiet, title} from "./dom.js";
 import {needsText, showRequest, stateBadge} from "./request.js";
 import {relative} from "./time.js";
 
@@ -39,7 +39,6 @@ export async function showInbox(screen, session) {
   const list = await screen.live(showsAll ? "approvals?state=all" : "approvals", 1, draw);
   screen.show(name,
     box("row apart", box("", title("Inbox", "What agents ask to do. New requests appear by themselves.")),
-        element("a", {href: showsAll ? "#/inbox" : "#/inbox?all"},
-                showsAll ? "Show open requests" : "Show past requests too")),
+        showsAll ? link("inbox", "Show open requests") : link("inbox?all", "Show past requests too")),
     list);
 }

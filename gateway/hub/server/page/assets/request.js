@@ -1,7 +1,7 @@
 // One request for approval, and the reader's answer to it.
 import {path, post} from "./api.js";
 import {field, form} from "./controls.js";
-import {badge, block, box, code, element, facts, fill, heading, line, notice, quiet} from "./dom.js";
+import {badge, block, box, code, element, facts, fill, heading, line, link, notice, quiet} from "./dom.js";
 import {sign} from "./passkey.js";
 import {moment, relative} from "./time.js";
 
@@ -22,6 +22,7 @@ import {moment, relative} from "./time.js";
  * @property {string} requested
  * @property {string} expires
  * @property {{count: number, of: {name: string}[]}[]} needs
+ * @property {boolean} open_to_all Whether it needs one approver of the hub, whoever that is.
  * @property {{person: string, answer: "approve" | "deny", reason: string, at: string}[]} answers
  * @property {string} cannot_approve Why the reader cannot, if so.
  */
@@ -31,6 +32,7 @@ import {moment, relative} from "./time.js";
  * @property {string} run
  * @property {{name: string, value: string}[]} details
  * @property {string[]} body
+ * @property {{reason: string}[]} rules
  * @property {string} signs The action as it is recorded.
  * @property {string} action_digest
  * @property {string} approve_text
@@ -46,19 +48,22 @@ const states = {waiting: ["doubt", "waiting"], approved: ["good", "approved"], u
 export const stateBadge = ({state}) => badge(...states[state]);
 
 /** @param {Summary} request */
-export const needsText = ({needs}) =>
-  needs.map(({count, of}) => `${count} of ${of.map(({name}) => name).join(", ")}`).join(" and ") || "any one approver";
+export const needsText = ({needs, open_to_all}) => needs
+  .map(({count, of}) => `${count} of ${of.map(({name}) => name).join(", ")}`)
+  .concat(open_to_all ? ["any one approver"] : []).join(" and ");
 
 /** @param {Detail} request */
 function particulars(request) {
   /** @type {[string, Content][]} */
   const details = request.details.map(({name, value}) => [name, code(value)]);
+  const reasons = request.rules.filter(({reason}) => reason).map(({reason}) => line(reason));
   return [
     box("card", element("code", {class: "action"}, request.action), details.length > 0 && facts(details),
         request.body.length > 0 && [element("h3", {}, "Body"), block(request.body.join("\n"))]),
     box("card", facts([["Started by", element("b", {}, request.started_by)], ["Gate", request.gate_name],
                        ["Linux user", request.user], ["Agent", request.agent], ["Rule", request.cause],
-                       ["Asked", moment(request.requested)], ["Run", code(request.run)]])),
+                       ["Because", reasons.length > 0 && reasons], ["Asked", moment(request.requested)],
+                       ["Run", code(request.run)]])),
     box("card", heading("What you sign"), quiet("An approval covers this recorded action, once."), block(request.signs),
         quiet("SHA-256 ", code(request.action_digest))),
   ];
@@ -116,7 +121,7 @@ export async function showRequest(screen, session) {
   const state = await screen.live(path`approvals/${screen.argument}`, 1, draw);
   state.setAttribute("aria-label", "State of the request");
   state.setAttribute("role", "region");
-  screen.show("Request", line(element("a", {href: "#/inbox"}, "← Inbox")),
+  screen.show("Request", line(link("inbox", "← Inbox")),
               element("h1", {}, `Request ${screen.argument}`),
               box("split", action, box("card", state, answer)));
 }

@@ -1,6 +1,6 @@
 // The history of the rules, and what each set changed.
 import {get, path} from "./api.js";
-import {badge, block, box, element, empty, facts, folded, heading, line, table, title} from "./dom.js";
+import {badge, block, box, element, empty, facts, folded, heading, line, link, table, title} from "./dom.js";
 import {lineDiff} from "./line_diff.js";
 import {moment} from "./time.js";
 
@@ -12,6 +12,7 @@ import {moment} from "./time.js";
  * @typedef {object} Contents
  * @property {{name: string, text: string}[]} sources
  * @property {Record<string, string[]>} approvers Each person's keys.
+ * @property {boolean} four_eyes
  * @property {number | null} previous
  * @property {{loosens: boolean}[]} changes Of meaning, as `postern diff` finds them.
  * @property {unknown[]} undecided
@@ -51,9 +52,10 @@ async function showRuleSet(screen) {
     .map(name => diffCard(name, before.get(name), after.get(name)))
     .concat(diffCard("Approvers' keys", keysOf(earlier), keysOf(set)));
 
-  screen.show(`Rule set ${set.serial}`, line(element("a", {href: "#/rules"}, "← Rules")),
+  screen.show(`Rule set ${set.serial}`, line(link("rules", "← Rules")),
     element("h1", {}, `Rule set ${set.serial}`),
-    facts([["Issued", moment(set.published)], ["By", set.by], ["Note", set.note]]),
+    facts([["Issued", moment(set.published)], ["By", set.by], ["Note", set.note],
+           ["Four eyes", set.four_eyes ? "On" : "Off: people may approve requests of their own runs"]]),
     set.diff && [heading("Effects"), box("card", line(effectBadge(set)), block(set.diff))],
     heading("Changes"), cards.some(Boolean) ? cards : empty("No line changed."),
     after.size > 0 && [heading("Files"), ...set.sources.map(({name, text}) => box("card", folded(name, block(text))))]);
@@ -65,7 +67,7 @@ export async function showRules(screen) {
   /** @param {{rulesets: Heading[], next: number | null}} answer */
   const draw = ({rulesets, next}) => [table(rulesets, "No rules are published.", {
     "Rule set": ({serial}) => [
-      element("a", {"href": `#/rules/${serial}`, "data-key": String(serial)}, `Set ${serial}`), " ",
+      link(`rules/${serial}`, `Set ${serial}`), " ",
       serial === rulesets[0].serial && !screen.query.has("after") && badge("good", "in force"),
     ],
     "Issued": ({published}) => moment(published),
