@@ -65,7 +65,7 @@ int show(const hub::Enrolment& enrolment, const hub::Contact& contact, bool json
     fmt::print("Hub's key  {}\nRule set   {}, synced at {}\n", enrolment.hub_key.text(), contact.serial,
                policy::time_text(contact.answered));
     if (!contact.problem.empty()) fmt::print("Problem    {}\n", contact.problem);
-    if (lockout) fmt::print("Every action is refused.\n");
+    if (lockout) fmt::print("Every request is refused.\n");
   }
   return contact.problem.empty() ? exit_status::fine : exit_status::findings;
 }
@@ -110,15 +110,18 @@ void add_login(Command& postern) {
       .option("--token", "TOKEN", options->token, "The one-time token (default: $POSTERN_HUB_TOKEN, or standard input)")
       .option("--name", "NAME", options->name, "The gate's name, unless the token has one (default: this machine's)")
       .flag("--json", options->json, "Print JSON")
-      .footer("Exit status: 0 in sync, 1 logged in but not in sync, 2 not logged in.")
+      .footer(
+          "Example: postern login https://hub.example.com < token.txt\n"
+          "Exit status: 0 in sync, 1 logged in but not in sync, 2 not logged in.")
       .runs([options] { return login(*options); });
 }
 
 void add_logout(Command& postern) {
   const auto json = std::make_shared<bool>();
-  postern.subcommand("logout", "Leave the hub, and drop its rules").flag("--json", *json, "Print JSON").runs([json] {
-    return logout(*json);
-  });
+  postern.subcommand("logout", "Leave the hub, and drop its rules")
+      .flag("--json", *json, "Print JSON")
+      .footer("Example: postern logout")
+      .runs([json] { return logout(*json); });
 }
 
 }  // namespace postern::cli

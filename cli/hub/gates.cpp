@@ -66,7 +66,9 @@ void add_hub_gates(Command& hub) {
   const auto options = std::make_shared<Options>();
   Command& command = hub.subcommand("gates", "List the gates, and the rules that each holds");
   options->database.add_to(command);
-  command.flag("--json", options->json, "Print JSON").runs([options] { return list(*options); });
+  command.flag("--json", options->json, "Print JSON").footer("Example: postern hub gates --json").runs([options] {
+    return list(*options);
+  });
 }
 
 void add_hub_revoke(Command& hub) {
@@ -75,6 +77,7 @@ void add_hub_revoke(Command& hub) {
   options->database.add_to(command);
   command.operand("ID", options->id, "As `postern hub gates` shows it")
       .flag("--json", options->json, "Print JSON")
+      .footer("Example: postern hub revoke 17")
       .runs([options] { return revoke(*options); });
 }
 

@@ -92,7 +92,9 @@ void add_hub_publish(Command& hub) {
               "Whether nobody may approve their own run (default: as it is)")
       .option("--serial", "N", options->serial, "Give it at least this serial, after the database was restored")
       .flag("--json", options->json, "Print JSON")
-      .footer("Exit status: 0 fine, 1 an expectation failed, 2 unusable policy or database.")
+      .footer(
+          "Example: postern hub publish fleet.gate --dry-run\n"
+          "Exit status: 0 fine, 1 an expectation failed, 2 unusable policy or database.")
       .runs([options] { return publish(*options); });
 }
 

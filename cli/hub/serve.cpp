@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <csignal>
 #include <cstdio>
 #include <memory>
@@ -66,6 +68,9 @@ int serve(const Options& options) {
   const sandbox::SignalQueue ending_signals({SIGINT, SIGTERM});
   sandbox::block_signals({SIGPIPE});
   sandbox::allow_all_descriptors();
+  // Left to itself, glibc raises this after a large block is freed, and each worker then keeps the most it ever used.
+  ::mallopt(M_MMAP_THRESHOLD, 1 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 4 << 20);
   const server::Listener listener = open_listener(options);
   const gateway::SocketAddress bound = gateway::SocketAddress::local_to(listener.socket.get());
   // Passkeys work for a name, and not for an address.
@@ -97,6 +102,9 @@ void add_hub_serve(Command& hub) {
       .option("--tls-key", "FILE", options->key, "Its key, in PEM")
       .option("--behind-proxy", "RANGE", options->proxies, "The address or range of a proxy that ends TLS; repeatable")
       .flag("--json", options->json, "Print JSON")
+      .footer(R"(Examples:
+  postern hub serve --database postgresql:///postern --listen 127.0.0.1:8400
+  postern hub serve --listen 0.0.0.0:443 --url https://hub.example.com --tls-certificate chain.pem --tls-key key.pem)")
       .runs([options] { return serve(*options); });
 }
 

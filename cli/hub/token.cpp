@@ -44,6 +44,7 @@ void add_hub_token(Command& hub) {
       .option("--owner", "HANDLE", options->terms.owner, "For a CI gate: the person whom all its runs belong to")
       .option("--expires", "DURATION", options->expires, "How long the token lasts (default: 24h)")
       .flag("--json", options->json, "Print JSON")
+      .footer("Example: postern hub token --name runner-1 --owner alice")
       .runs([options] { return token(*options); });
 }
 

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "gateway/hub/client/link.h"
 #include "gateway/proxy/serve/dialogue.h"
 #include "gateway/proxy/serve/errand.h"
 #include "sandbox/os/thread.h"
@@ -92,11 +93,20 @@ class Proxy::Server {
       const bool stopped = co_await stopped_.wait(Clock::now() + check_interval);
       if (stopped) co_return;
       services_.refresh_rulebook();
+      check_lockout();
       const Clock::time_point now = Clock::now();
       for (Session& session : sessions_) session.client.check_deadline(now);
       for (Errand* errand : services_.errands) errand->check(now);
       services_.pool.close_idle_since(now - services_.options.limits.idle_upstream);
     }
+  }
+
+  // The gate refuses new requests by itself. What it admitted before must not outlast the hub's word.
+  void check_lockout() {
+    const hub::Link* const link = services_.gate.hub_link();
+    const std::optional<Refusal> lockout = link != nullptr ? link->lockout() : std::nullopt;
+    if (std::exchange(is_locked_out_, lockout.has_value()) || !lockout) return;
+    for (Errand* errand : services_.errands) errand->interrupt(Failure(*lockout));
   }
 
   // The thread ends once every session has.
@@ -114,6 +124,7 @@ class Proxy::Server {
   Descriptor listener_;
   Event stopped_;
   std::list<Session> sessions_;
+  bool is_locked_out_ = false;
   std::thread thread_;
 };
 

@@ -1,5 +1,6 @@
 """Enrolling gates with a hub, and shutting them out."""
 
+import contextlib
 import http.client
 import json
 
@@ -8,7 +9,7 @@ import pytest
 from support.hub import Hub, sync
 from support.origin import Origin
 from support.people import join
-from support.proxy import Proxy
+from support.proxy import Proxy, RawOrigin
 
 ALLOW = "allow http a.test\n"
 
@@ -114,6 +115,23 @@ def test_a_revoked_gate_refuses_everything_and_cannot_come_back(hub, world, orig
     assert hub.login(world) != gate
 
 
+def test_revoking_a_gate_closes_its_open_tunnels(hub, world):
+    hub.publish("allow connect a.test\n")
+    gate = hub.login(world)
+    origin = RawOrigin()
+    proxy = Proxy(world, "", a=origin)
+    client = proxy.tunnel("a.test:5432").send("before")
+    server = origin.accept()
+    assert server.read(6) == b"before"
+
+    hub.report("revoke", gate)
+    sync(world)
+    with contextlib.suppress(ConnectionResetError):
+        assert server.read() == b""
+    [(_, outcome)] = proxy.stop()
+    assert "revoked this gate" in outcome["error"]
+
+
 def test_only_an_administrator_makes_tokens_and_revokes(hub, world):
     admin, auditor = join(hub, "ada", "administrator"), join(hub, "aud", "auditor")
     assert auditor.post("/api/v1/tokens").status_code == 403
@@ -146,7 +164,8 @@ class Relay:
         upstream = http.client.HTTPConnection("127.0.0.1", self.hub.port)
         upstream.request(request.method, target, request.body, dict(request.headers))
         answer = upstream.getresponse()
-        self.answers.append((answer.read(), answer.status, [("Postern-Signature", answer.getheader("postern-signature"))]))
+        signature = ("Postern-Signature", answer.getheader("postern-signature"))
+        self.answers.append((answer.read(), answer.status, [signature]))
         handler.reply(*self.change_answer(self.answers[-1]))
 
 

@@ -223,6 +223,19 @@ def test_without_the_hub_the_last_rules_hold_for_a_day(hub, world, origin):
     assert world.postern("audit", "replay").returncode == 0
 
 
+def test_a_run_that_starts_without_the_hub_has_the_last_rules(hub, world, origin):
+    hub.publish(NO_ADMIN)
+    hub.login(world)
+    hub.kill()
+    script = "curl -so /dev/null -o /dev/null -w '%{http_code} ' http://a.test/admin/x http://a.test/open"
+    age(world, hours=23)
+    assert world.shell(script, "--map", f"a.test={origin.url}").stdout == "403 200 "
+    age(world, hours=24)
+    late = world.shell(script, "--map", f"a.test={origin.url}")
+    assert late.stdout == "503 503 " and "its rules last 24 hours" in late.stderr
+    assert origin.received() == ["GET /open"]
+
+
 def test_a_hub_that_never_answers_does_not_hold_a_run_up(hub, world):
     hub.publish(OPEN)
     hub.login(world)

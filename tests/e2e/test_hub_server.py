@@ -3,18 +3,23 @@
 import itertools
 import json
 import re
+import resource
 import signal
 import socket
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from support.hub import Hub, sync
-from support.proxy import Peer
+from support.hub import GateCaller, Hub, sync
+from support.people import join
+from support.proxy import Peer, wait_until
 from support.tls import Authority
 from support.world import DEADLINE
 
 ROOT = Path(__file__).parents[2]
+ROLES = ("administrator", "approver", "auditor")
 
 
 def raw(hub, text):
@@ -65,14 +70,74 @@ def test_metrics_count(hub, world):
         assert line.startswith("#") or re.fullmatch(r"(\w+)(\{.*\})? \d+", line)[1] in families
 
 
-def test_every_described_route_that_is_not_public_refuses_a_stranger(hub):
-    api = hub.get("/api/v1/openapi.json").json()
-    guarded = [(method, path) for path, methods in api["paths"].items() for method, operation in methods.items()
-               if operation["x-postern-access"] != "anyone"]
-    assert {("get", "/api/v1/gates"), ("get", "/api/v1/gate/rules"), ("post", "/api/v1/tokens")} <= set(guarded)
-    for method, path in guarded:
-        response = hub.call(method, re.sub(r"\{\w+\}", "1", path))
-        assert (path, response.status_code) == (path, 401) and response.json()["error"]
+def test_every_described_route_refuses_strangers_and_each_wrong_role(hub, world):
+    hub.login(world)
+    gate, impostor = GateCaller(hub, world), GateCaller(hub, world)
+    impostor.key = Ed25519PrivateKey.generate()
+    world.state = world.root / "revoked"
+    world.env["POSTERN_HOME"] = str(world.state)
+    hub.report("revoke", hub.login(world))
+    revoked = GateCaller(hub, world)
+    callers = {"stranger": hub, "gate": gate, "impostor": impostor, "revoked": revoked,
+               **{role: join(hub, role, role) for role in ROLES}}
+    admitted = {"gate": {"gate"}, "person": set(ROLES), **{role: {role, "administrator"} for role in ROLES}}
+
+    paths = hub.get("/api/v1/openapi.json").json()["paths"]
+    guarded = [(method.upper(), path, operation["x-postern-access"]) for path, methods in paths.items()
+               for method, operation in methods.items() if operation["security"]]
+    assert {("GET", "/api/v1/approvals", "approver"), ("GET", "/api/v1/gate/rules", "gate")} < set(guarded)
+    assert {access for _, _, access in guarded} == set(admitted)
+    leaving = [("DELETE", "/api/v1/session"), ("POST", "/api/v1/gate/logout")]
+    for method, path, access in sorted(guarded, key=lambda route: route[:2] in leaving):
+        is_known = {"revoked"} if access == "gate" else set(ROLES)
+        for name, caller in callers.items():
+            response = caller.call(method, re.sub(r"\{\w+\}", "999", path))
+            case = (method, path, name, response.text)
+            if name in admitted[access]:
+                assert response.status_code < 500 and response.status_code not in (401, 403), case
+            else:
+                assert response.status_code == (403 if name in is_known else 401) and response.json()["error"], case
+
+
+def test_a_gate_whose_clock_is_off_is_told_so(hub, world):
+    hub.login(world)
+    gate = GateCaller(hub, world)
+    for gate.clock_error, status in [(-400, 401), (400, 401), (100, 200)]:
+        response = gate.call("GET", "/api/v1/gate/rules")
+        assert response.status_code == status and (response.ok or "set it right" in response.text)
+
+
+def peak_megabytes(hub):
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{hub.process.pid}/status").read_text())[1]) / 1024
+
+
+def ask_for_rules(gate, client):
+    target = "/api/v1/gate/rules"
+    return client.send(f"GET {target} HTTP/1.1\r\nAuthorization: {gate.authorization('GET', target)}\r\n\r\n")
+
+
+def test_a_replica_serves_a_thousand_connections_with_few_to_the_database(hub, world):
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    hub.publish("deny connect a.test\n")
+    hub.login(world)
+    gate = GateCaller(hub, world)
+    with ExitStack() as stack:
+        clients = [ask_for_rules(gate, stack.enter_context(closing(raw(hub, "")))) for _ in range(1000)]
+        assert all("deny connect a.test" in client.response()[1] for client in clients)
+    [[used]] = hub.sql("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()")
+    assert int(used) <= 21 and peak_megabytes(hub) < 100
+
+
+def test_slow_readers_of_a_large_rule_set_cannot_fill_a_replica(hub, world):
+    hub.publish(f"# {'.' * 1000}\n" * 6000)
+    hub.login(world)
+    gate = GateCaller(hub, world)
+    with ExitStack() as stack:
+        clients = [ask_for_rules(gate, stack.enter_context(closing(raw(hub, "")))) for _ in range(40)]
+        assert {client.head().split()[1] for client in clients} == {"200", "503"}
+        assert hub.get("/healthz").ok and sync(world)["problem"] is None
+    wait_until(lambda: gate.call("GET", "/api/v1/gate/rules").ok)
+    assert peak_megabytes(hub) < 300
 
 
 def test_bad_requests_get_a_clear_refusal(hub):
@@ -160,3 +225,20 @@ def test_the_hub_to_try_prints_an_invitation_and_leaves_nothing(world):
         script.terminate()
         assert script.wait(DEADLINE) == 0
     assert not Path(re.search("host=(.*)&", said)[1]).exists()
+
+
+def test_each_command_has_an_example(world):
+    names = re.findall(r"^  ([a-z]+)  ", world.postern("hub", "--help").stdout, re.MULTILINE)
+    assert {"serve", "publish", "token"} < set(names)
+    for words in [["login"], ["logout"], *(["hub", name] for name in names)]:
+        assert re.search(rf"Examples?:\s+postern {' '.join(words)}", world.postern(*words, "--help").stdout), words
+
+
+def test_the_systemd_units_command_serves_a_hub(operator, postgres):
+    unit = (ROOT / "packaging/postern-hub.service").read_text()
+    program, *words = re.search("^ExecStart=(.*)", unit, re.MULTILINE)[1].replace("$OPTIONS", "").split()
+    process = operator.spawn(operator.binary.with_name(Path(program).name), *words, "--listen", "127.0.0.1:0",
+                             env={"POSTERN_HUB_DATABASE": postgres.new_database()})
+    assert process.stdout.readline().startswith("listening on 127.0.0.1:")
+    process.terminate()
+    assert process.wait(DEADLINE) == 0

@@ -16,6 +16,9 @@ using Need = Conversation::Need;
 
 // Closing with unread input would reset the connection, and the client might lose the refusal.
 constexpr std::chrono::seconds discarding_time{2};
+// What is no larger gets through a replica whose buffers are full, such as a gate's check for rules.
+constexpr std::size_t small_message = 4096;
+constexpr const char* too_busy = "the hub is too busy; try again";
 
 Need need_of(const Progress& blocked) {
   return blocked.next == Progress::Next::await_readable ? Need::readable : Need::writable;
@@ -64,7 +67,7 @@ void Conversation::begin_request() {
 }
 
 void Conversation::account() {
-  std::size_t held = unread_.size() + request_.body.size() + request_.head.target.size();
+  std::size_t held = unread_.size() + output_.size() + request_.body.size() + request_.head.target.size();
   for (const Header& header : request_.head.headers) held += sizeof header + header.name.size() + header.value.size();
   site_.buffered += held - std::exchange(accounted_, held);
 }
@@ -95,6 +98,7 @@ std::optional<Need> Conversation::send() {
   if (sent_ == output_.size()) {
     std::string().swap(output_);
     sent_ = 0;
+    account();
   }
   return std::nullopt;
 }
@@ -132,8 +136,7 @@ void Conversation::parse() try {
   unread_ = std::string(input);
   unread_.shrink_to_fit();
   account();
-  // Small requests still get through, such as those for rules and health.
-  if (site_.buffered > max_buffered && accounted_ > 4096) throw HttpError(503, "the hub is too busy; try again");
+  if (site_.buffered > max_buffered && accounted_ > small_message) throw HttpError(503, too_busy);
   if (stage_ == Stage::body && reader_->done()) {
     keeps_alive_ = request_.head.keeps_alive();
     enter(Stage::handler);
@@ -176,6 +179,11 @@ std::string Conversation::client_address() const {
 }
 
 void Conversation::respond(Response response) {
+  // Many slow gates may want a large rule set at once. A GET has changed nothing, so it can be asked for again.
+  const std::size_t size = response.body.size();
+  if (request_.head.method == "GET" && size > small_message && site_.buffered + size > max_buffered) {
+    response = error_response(503, too_busy);
+  }
   ++*site_.responses.at(response.status / 100 - 1);
   std::vector<Header> headers = headers_of(response, site_.hub.url.starts_with("https:"));
   if (!keeps_alive_) headers.push_back({"connection", "close"});
@@ -203,6 +211,7 @@ void Conversation::work() try {
     append_last_chunk({}, output_);
     next_piece_ = nullptr;
   }
+  account();
   enter(Stage::response);
 } catch (const std::exception& error) {
   // Without its last chunk, the client cannot take what it has for the whole.

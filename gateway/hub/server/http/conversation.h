@@ -31,8 +31,8 @@ class Conversation {
 
   enum class Need { readable, writable, worker, nothing };
 
-  // For all the requests that a replica is reading or answering.
-  static constexpr std::size_t max_buffered = std::size_t{96} << 20;
+  // For all the requests that a replica is reading or answering, and the responses that it is sending.
+  static constexpr std::size_t max_buffered = std::size_t{64} << 20;
   // For a head, with the silence before it; for a body; and for each piece of a response.
   static constexpr std::chrono::seconds patience{30};
 

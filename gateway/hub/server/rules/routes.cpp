@@ -1,6 +1,8 @@
 #include "gateway/hub/server/rules/routes.h"
 
 #include <limits>
+#include <memory>
+#include <mutex>
 
 #include <nlohmann/json.hpp>
 
@@ -13,18 +15,36 @@ using nlohmann::json;
 
 constexpr std::size_t sets_per_page = 200;
 
-Response sync(const Request& request, Hub& hub) {
-  // Every gate asks every ten seconds, so most calls must write nothing, and read no rule set.
-  const Row newest =
-      hub.database
-          .query_one(
-              "WITH seen AS (UPDATE gates SET last_seen = now(), serial = $2 WHERE id = $1 "
-              "  AND (last_seen < now() - interval '30 seconds' OR serial IS DISTINCT FROM $2)) "
-              "SELECT CASE WHEN digest <> $3 THEN signed END FROM rule_sets ORDER BY serial DESC LIMIT 1",
-              {request.gate->id, request.query_number("serial"), request.query_value("digest").value_or("")})
-          .value();
-  if (newest.is_null(0)) return {.status = 204};
-  return {.content_type = "text/plain; charset=utf-8", .body = newest.text(0)};
+// Spares the database sending a new rule set once for each gate.
+class NewestRules {
+ public:
+  std::shared_ptr<const std::string> text(Database& database, std::int64_t serial, const std::string& digest) {
+    const std::lock_guard lock(mutex_);
+    if (!text_ || digest != digest_) {
+      const Rows rows = database.query("SELECT signed FROM rule_sets WHERE serial = $1", {serial});
+      text_ = std::make_shared<const std::string>(rows.at(0).text(0));
+      digest_ = digest;
+    }
+    return text_;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::string digest_;
+  std::shared_ptr<const std::string> text_;
+};
+
+Response sync(const Request& request, Hub& hub, NewestRules& newest) {
+  // Every gate asks every ten seconds, so most calls must write nothing.
+  const Rows rows = hub.database.query(
+      "WITH seen AS (UPDATE gates SET last_seen = now(), serial = $2 WHERE id = $1 "
+      "  AND (last_seen < now() - interval '30 seconds' OR serial IS DISTINCT FROM $2)) "
+      "SELECT serial, digest FROM rule_sets ORDER BY serial DESC LIMIT 1",
+      {request.gate->id, request.query_number("serial")});
+  const std::string digest = rows.at(0).text(1);
+  if (request.query_value("digest") == digest) return {.status = 204};
+  return {.content_type = "text/plain; charset=utf-8",
+          .body = *newest.text(hub.database, rows.at(0).number(0), digest)};
 }
 
 json heading_of(const Row& row) {
@@ -66,7 +86,10 @@ Response detail(const Request& request, Hub& hub) {
 }  // namespace
 
 void add_rule_routes(Router& router) {
-  router.add("GET", "/api/v1/gate/rules", Access::gate, no_body, "The signed rule set, or 204 if the gate has it", sync)
+  const auto newest = std::make_shared<NewestRules>();
+  router
+      .add("GET", "/api/v1/gate/rules", Access::gate, no_body, "The signed rule set, or 204 if the gate has it",
+           [newest](const Request& request, Hub& hub) { return sync(request, hub, *newest); })
       .with_query({{"serial", "Of the set that the gate holds"}, {"digest", "Its SHA-256"}});
   router.add("GET", "/api/v1/rulesets", Access::person, no_body, "The rule sets, newest first, 200 at a time", history)
       .with_query({{"after", "The `next` of the page before"}})
