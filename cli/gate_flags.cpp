@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include "gateway/hub/client/starter.h"
+
 namespace postern::cli {
 
 void GateFlags::add_to(Command& command) {
@@ -13,11 +15,17 @@ void GateFlags::add_to(Command& command) {
       .flag("-q,--quiet", quiet_, "Print only approvals, denials and errors");
 }
 
-gateway::GateOptions GateFlags::gate_options(const std::string& default_agent, gateway::Wall wall) const {
+gateway::RequesterClaim GateFlags::requester(const policy::Places& places,
+                                             const std::vector<std::string>& command) const {
+  return gateway::hub::with_starter(requester_, places, command);
+}
+
+gateway::GateOptions GateFlags::gate_options(const std::string& default_agent, gateway::Wall wall,
+                                             gateway::RequesterClaim requester) const {
   gateway::GateOptions options{.agent = agent_.value_or(default_agent),
                                .announces_refusals = wall == gateway::Wall::proxy_only,
                                .quiet = quiet_};
-  options.requester = requester_;
+  options.requester = std::move(requester);
   if (hold_) {
     const bool is_number = !hold_->empty() && hold_->find_first_not_of("0123456789") == std::string::npos;
     options.hold = policy::parse_duration(is_number ? *hold_ + "s" : *hold_);

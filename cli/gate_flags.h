@@ -17,8 +17,11 @@ class GateFlags {
   void add_to(Command& command);
 
   bool quiet() const { return quiet_; }
+  // Whose run it is. On a gate of a hub it may wait for a person, so it comes before the policy is loaded.
+  gateway::RequesterClaim requester(const policy::Places& places, const std::vector<std::string>& command) const;
   // With these options a gate throws on a policy that `wall` cannot enforce, or that is sealed against `--map`.
-  gateway::GateOptions gate_options(const std::string& default_agent, gateway::Wall wall) const;
+  gateway::GateOptions gate_options(const std::string& default_agent, gateway::Wall wall,
+                                    gateway::RequesterClaim requester) const;
   // Throws on a bad `--map`.
   gateway::ProxyOptions proxy_options() const;
 

@@ -9,8 +9,9 @@ namespace postern::cli {
 namespace {
 
 int serve(const RunSetupFlags& flags) {
-  auto [places, loaded, options] = flags.prepare("mcp");
-  options.command = {"postern", "mcp"};
+  const std::vector<std::string> command{"postern", "mcp"};
+  auto [places, loaded, options] = flags.prepare("mcp", command);
+  options.command = command;
   if (options.backend.wall() == gateway::Wall::local) {
     options.greeting =
         "`local` has NO WALL, so the rules are text checks only: a program can open any file, and get around the proxy";

@@ -62,8 +62,10 @@ int serve(const ProxyFlags& flags) {
   const gateway::SocketAddress wanted = listening_address(flags.listen);
   gateway::ProxyOptions options = flags.gate.proxy_options();
   const policy::Places places = flags.policy.places();
+  const std::vector<std::string> command{"postern", "proxy"};
+  gateway::RequesterClaim requester = flags.gate.requester(places, command);
   policy::Loaded loaded = load_policy(places, flags.gate.quiet() ? Warnings::hidden : Warnings::shown);
-  gateway::GateOptions gate_options = flags.gate.gate_options("proxy", wall);
+  gateway::GateOptions gate_options = flags.gate.gate_options("proxy", wall, std::move(requester));
   const auto vault = options.vault = flags.credentials.take_values(loaded, gate_options);
 
   gateway::Recorder recorder(places.state);
@@ -75,6 +77,7 @@ int serve(const ProxyFlags& flags) {
   sandbox::Fd listener = gateway::listen_on(wanted);
   const gateway::SocketAddress address = gateway::SocketAddress::local_to(listener.get());
   record_or_throw(recorder, gateway::StartRecord{.agent = gate.agent(),
+                                                 .command = command,
                                                  .workspace = places.roots.workspace,
                                                  .backend = "proxy",
                                                  .policy = gate.first_policy(),

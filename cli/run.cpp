@@ -64,7 +64,7 @@ int run(const RunFlags& flags) {
   const sandbox::TtyChoice tty = parse_tty(flags.tty.value_or("auto"));
   const sandbox::Limits limits = parse_limits(flags);
   const std::string name = flags.text ? "bash" : std::filesystem::path(flags.command.front()).filename();
-  auto [places, loaded, options] = flags.setup.prepare(name);
+  auto [places, loaded, options] = flags.setup.prepare(name, flags.text ? std::vector{*flags.text} : flags.command);
   options.command = flags.command;
   options.tty = flags.max_output ? sandbox::TtyChoice::no : tty;
   options.limits = limits;

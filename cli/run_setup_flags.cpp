@@ -42,15 +42,16 @@ void RunSetupFlags::add_to(Command& command) {
       .flag("--observe", observe_, "Let through and record the requests that no rule matches, for `learn`");
 }
 
-RunSetup RunSetupFlags::prepare(const std::string& default_agent) const {
+RunSetup RunSetupFlags::prepare(const std::string& default_agent, const std::vector<std::string>& shown_command) const {
   sandbox::fill_standard_streams();
   gateway::RunOptions options{.variables = parse_variables(variables_), .proxy = gate_.proxy_options()};
   for (const std::string& port : published_) options.published.push_back(gateway::PublishedPort::parse(port));
   policy::Places places = policy_.places();
   places.observes = observe_;
+  gateway::RequesterClaim requester = gate_.requester(places, shown_command);
   policy::Loaded loaded = load_policy(places, gate_.quiet() ? Warnings::hidden : Warnings::few);
   options.backend = backend_.choose(places, *loaded.policy);
-  options.gate = gate_.gate_options(default_agent, options.backend.wall());
+  options.gate = gate_.gate_options(default_agent, options.backend.wall(), std::move(requester));
   if (observe_) begin_observing(*loaded.policy);
   options.proxy.vault = credentials_.take_values(loaded, options.gate);
   return {std::move(places), std::move(loaded), std::move(options)};

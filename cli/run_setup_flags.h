@@ -25,8 +25,9 @@ class RunSetupFlags {
 
   void add_to(Command& command);
 
-  // Loads the policy, and takes its credentials out of the environment. Call it before any other thread exists.
-  RunSetup prepare(const std::string& default_agent) const;
+  // Finds whose run it is, loads the policy, and takes its credentials out of the environment. Call it before any other
+  // thread exists. `shown_command` is for a person who must confirm the run.
+  RunSetup prepare(const std::string& default_agent, const std::vector<std::string>& shown_command) const;
 
  private:
   PolicyFlags policy_;

@@ -187,11 +187,12 @@ Worker::Alarm Holding::advance() {
   while (const std::optional<Ledger::Waiter> turn = ledger_.next_turn()) take_turn(*turn);
   const Ledger::Lapsed lapsed = ledger_.lapse();
   for (const Ledger::Waiter& waiter : lapsed.attempts) {
-    desk_ ? overdue_.push_back({waiter.attempt, desk_->call_round()}) : give_up(waiter.attempt);
+    desk_ ? overdue_.push_back({waiter.request, waiter.attempt}) : give_up(waiter.attempt);
   }
   for (const Ledger::Request& request : lapsed.requests) {
     end(request, request.is_approved() ? "it was not used in time" : "it was not approved in time");
   }
+  call_rounds_for_overdue();
   // A deadline in some far century would overflow the clock.
   const std::optional<Ledger::Moment> next = ledger_.next_lapse();
   return next ? Worker::Alarm(std::min(*next, moment_now() + std::chrono::hours(1))) : std::nullopt;

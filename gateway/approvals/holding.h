@@ -3,7 +3,6 @@
 #pragma once
 
 #include <atomic>
-#include <deque>
 #include <map>
 #include <memory>
 #include <set>
@@ -53,8 +52,9 @@ class Holding {
 
   // On a gate of a hub, an attempt whose hold is over waits for one more round, to learn what it must be told.
   struct Overdue {
+    Id request = 0;
     Id attempt = 0;
-    std::uint64_t round = 0;
+    std::optional<std::uint64_t> round;  // Nothing until a round can bring the request to the hub.
   };
 
   std::vector<std::string> requester_names() const;
@@ -86,6 +86,7 @@ class Holding {
   // Empty unless every policy in force gives the key to that person.
   std::string hub_holder_of(const std::string& key) const;
   bool rests_on_withdrawn_key(const Ledger::Request& request) const;
+  void call_rounds_for_overdue();
   void take_round(const hub::Round& round);
   void take_hub_answer(const hub::HubAnswer& given);
 
@@ -103,7 +104,7 @@ class Holding {
   Notifier notifier_;
   std::unique_ptr<ControlServer> server_;
   std::unique_ptr<hub::ApprovalDesk> desk_;  // Null unless the gate is a hub's.
-  std::deque<Overdue> overdue_;
+  std::vector<Overdue> overdue_;
   std::set<std::pair<Id, std::string>> unheeded_;  // The answers that have been complained of.
   bool has_told_of_outage_ = false;
   Worker worker_;  // Last, so that it stops first.

@@ -46,15 +46,25 @@ bool Holding::rests_on_withdrawn_key(const Ledger::Request& request) const {
   });
 }
 
+void Holding::call_rounds_for_overdue() {
+  for (Overdue& overdue : overdue_) {
+    if (!overdue.round && (views_.contains(overdue.request) || ledger_.find(overdue.request) == nullptr)) {
+      overdue.round = desk_->call_round();
+    }
+  }
+}
+
 void Holding::take_round(const hub::Round& round) {
   if (is_closed_) return;
   for (const hub::HubAnswer& answer : round.answers) take_hub_answer(answer);
   std::erase_if(unheeded_, [&](const auto& entry) { return !views_.contains(entry.first); });
 
   std::vector<Id> ending;
-  for (; !overdue_.empty() && overdue_.front().round <= round.number; overdue_.pop_front()) {
-    ending.push_back(overdue_.front().attempt);
+  const auto has_had_round = [&](const Overdue& overdue) { return overdue.round && *overdue.round <= round.number; };
+  for (const Overdue& overdue : overdue_) {
+    if (has_had_round(overdue)) ending.push_back(overdue.attempt);
   }
+  std::erase_if(overdue_, has_had_round);
   for (const auto& [id, request] : ledger_.requests()) {
     if (!round.is_outage || request.is_approved()) continue;
     for (const auto& [attempt, deadline] : request.waiting) ending.push_back(attempt);
@@ -89,7 +99,7 @@ void Holding::take_hub_answer(const hub::HubAnswer& given) {
                         .from_owner = !given.approves,
                         .name = given.person,
                         .reason = given.reason.substr(0, max_reason_bytes),
-                        .at = moment_now()};
+                        .at = given.approves ? moment_now() - given.age : moment_now()};
   ApprovalRecord::Answered record{
       .approves = given.approves, .reason = answer.reason, .approver = given.person, .is_from_hub = true};
   std::string error;

@@ -11,6 +11,7 @@
 #include "gateway/gate/tally.h"
 #include "gateway/hub/client/link.h"
 #include "grammar/text/text.h"
+#include "policy/load/hub_layer.h"
 
 namespace postern::gateway {
 namespace {
@@ -19,6 +20,14 @@ std::optional<Refusal> lockout_for(const hub::Link* link, const Ruling& ruling) 
   std::optional<Refusal> refusal = link != nullptr ? link->lockout() : std::nullopt;
   if (refusal) refusal->action = short_description(ruling.action);
   return refusal;
+}
+
+// `places` has just given the gate's first policy.
+Requester with_rule_set(Requester requester, const policy::Places& places) {
+  if (!places.hub) return requester;
+  if (!requester.hub) throw std::runtime_error("on a gate that is logged in, a run must belong to a person");
+  requester.hub->rules = places.hub->last_serial();
+  return requester;
 }
 
 }  // namespace
@@ -36,7 +45,7 @@ Gate::Gate(Recorder& recorder, policy::Places places, const policy::Loaded& load
       options_(std::move(options)),
       first_policy_(name_policy(loaded.policy)),
       state_folder_(places.state),
-      requester_(identify_requester(*first_policy_, recorder.run_id(), options_.requester)),
+      requester_(with_rule_set(identify_requester(*first_policy_, recorder.run_id(), options_.requester), places)),
       reloader_(std::make_unique<Reloader>(std::move(places), loaded, first_policy_, options_)),
       hub_link_(hub::Link::open(state_folder_, options_.say, [this] { reloader_->current(); })),
       tally_(std::make_unique<RefusalTally>("network request")),

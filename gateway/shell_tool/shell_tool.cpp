@@ -42,7 +42,8 @@ Admission await_admission(Gate& gate, const Ruling& ruling, Particulars particul
     if (std::ranges::any_of(std::array{SIGINT, SIGTERM, SIGHUP}, sandbox::is_pending)) cancellation.request_stop();
   }
   Admission admission = future.get();
-  if (auto* refusal = std::get_if<Refusal>(&admission); refusal != nullptr && refusal->awaits_approval) {
+  auto* refusal = std::get_if<Refusal>(&admission);
+  if (refusal != nullptr && refusal->awaits_approval && !refusal->next_step.empty()) {
     refusal->next_step = "That request ends with this run. Ask a person to watch `postern pending`, and run it again.";
   }
   return admission;

@@ -79,8 +79,9 @@ std::optional<std::string> Ledger::objection(Id id, const Answer& answer) const 
 std::vector<Ledger::Id> Ledger::answer(Id id, const Answer& answer) {
   if (objection(id, answer)) return {};
   Request& request = requests_.at(id);
-  // The first answer starts the time, so that no approval is older than the expiry when it is used.
-  if (request.approvals.empty()) request.expires = answer.at + request.terms.expiry;
+  // The oldest answer starts the time, so that no approval is older than the expiry when it is used.
+  const Moment lapses = answer.at + request.terms.expiry;
+  request.expires = request.approvals.empty() ? lapses : std::min(request.expires, lapses);
   if (answer.approves) {
     request.approvals.push_back(answer);
     return {};

@@ -147,10 +147,10 @@ std::chrono::milliseconds ApprovalDesk::do_round(Client& client) {
     failing_since_.reset();
   }
   ended_ = round.number;
-  round_ended_.notify_all();
   const bool has_more = !round.failure && !outbox_.empty();
-  lock.unlock();
+  // First, so that a denial in this round is ahead of whoever waits in `reaches_hub`.
   on_round_(std::move(round));
+  round_ended_.notify_all();
   return has_more ? std::chrono::milliseconds(0) : poll_interval;
 }
 

@@ -32,7 +32,7 @@ struct Round {
 // Every method may be called from any thread. It has no thread of its own before `start`.
 class ApprovalDesk {
  public:
-  // `on_round` is called on the desk's thread.
+  // `on_round` is called on the desk's thread, and must not call the desk.
   ApprovalDesk(Enrolment enrolment, const std::string& run, const Requester& starter,
                std::function<void(Round)> on_round);
   ~ApprovalDesk();

@@ -15,12 +15,16 @@
 #include "audit/encoding/sodium.h"
 #include "audit/os/file.h"
 #include "gateway/approvals/view/masking.h"
+#include "gateway/credentials/secret.h"
 #include "gateway/evidence/secret_fields.h"
 #include "gateway/gate/gate.h"
 #include "gateway/hub/client/client.h"
+#include "gateway/hub/client/sync.h"
 #include "gateway/hub/protocol/confirmation.h"
 #include "grammar/text/diagnostic.h"
 #include "grammar/text/text.h"
+#include "policy/shell/programs/paths.h"
+#include "sandbox/environment.h"
 #include "sandbox/os/signals.h"
 #include "sandbox/os/user.h"
 
@@ -58,13 +62,25 @@ Confirmation keep(const std::string& signed_text, const Enrolment& enrolment) {
   return *confirmation;
 }
 
+// The caller's shell may have put a credential into a word, and no policy has said yet which variables hold one.
+std::string without_values_of(const sandbox::Variables& variables, std::string word) {
+  for (const auto& [name, value] : variables) {
+    std::error_code no_path;
+    if (value.size() < min_secret_bytes || std::filesystem::exists(value, no_path)) continue;
+    word = policy::shell::programs::replace_all(word, value, "$" + name);
+  }
+  return word;
+}
+
 std::string shown_command(const std::vector<std::string>& command) {
+  const sandbox::Variables variables = sandbox::this_process_variables();
   std::string text;
   std::string_view previous;
-  for (const std::string& word : command) {
+  for (const std::string& given : command) {
+    const std::string word = without_values_of(variables, given);
     if (!text.empty()) text += ' ';
     text += is_secret_argument(previous, word) ? mask(word) : with_secrets_masked(without_credentials(word));
-    previous = word;
+    previous = given;
   }
   return grammar::printable(text.size() > max_command_bytes ? text.substr(0, max_command_bytes) + "..." : text);
 }
@@ -128,21 +144,22 @@ Confirmation confirmation_for(const Enrolment& enrolment, const std::vector<std:
   Confirmation confirmation = Question(enrolment, command).ask();
   say_on_stderr(grammar::printable(
       fmt::format("confirmed by {}, until {}", confirmation.person, policy::time_text(confirmation.until))));
+  // The wait may have been long, and a sandbox keeps the file rules that it starts with.
+  Client client(enrolment);
+  sync(client, Client::usual_patience);
   return confirmation;
 }
 
 }  // namespace
 
-RequesterClaim with_starter(RequesterClaim claim, const std::filesystem::path& state,
+RequesterClaim with_starter(RequesterClaim claim, const policy::Places& places,
                             const std::vector<std::string>& command) {
-  if (claim.confirmed) return claim;
-  const std::optional<Enrolment> enrolment = read_enrolment(state);
+  const std::optional<Enrolment> enrolment = places.hub ? read_enrolment(places.state) : std::nullopt;
   if (!enrolment) return claim;
   if (claim.name || claim.key_file) {
     throw BadValue("on a gate that is logged in, the hub says whose run this is", "leave out --as and --key");
   }
-  // Before the wait, so that it is the serial of the rules that the caller has loaded.
-  HubStart start{.gate = enrolment->name, .rules = read_rules(*enrolment).serial};
+  HubStart start{.gate = enrolment->name};
   std::string person = enrolment->owner.value_or("");
   if (!enrolment->owner) {
     const Confirmation confirmation = confirmation_for(*enrolment, command);

@@ -23,6 +23,12 @@ void require_version(const Json& json) {
   if (json.at("v") != approvals_version) throw std::runtime_error("the other side is another version of Postern");
 }
 
+std::chrono::milliseconds age_from(const Json& answer) {
+  using std::chrono::milliseconds;
+  const milliseconds age(answer.at("age_ms").get<std::int64_t>());
+  return std::clamp<milliseconds>(age, milliseconds(0), std::chrono::years(1));
+}
+
 }  // namespace
 
 std::string_view name_of(RequestState state) { return state_names.at(static_cast<std::size_t>(state)); }
@@ -61,7 +67,8 @@ Json encode_answers(const std::vector<HubAnswer>& answers) {
                     {"person", each.person},
                     {"answer", each.approves ? "approve" : "deny"},
                     {"reason", each.reason},
-                    {"signature", each.signature}});
+                    {"signature", each.signature},
+                    {"age_ms", each.age.count()}});
   }
   return {{"v", approvals_version}, {"answers", list}};
 }
@@ -71,7 +78,7 @@ std::vector<HubAnswer> decode_answers(const Json& json) {
   std::vector<HubAnswer> answers;
   for (const Json& each : json.at("answers")) {
     answers.push_back({each.at("decision"), each.at("person"), each.at("answer") == "approve", each.at("reason"),
-                       each.at("signature")});
+                       each.at("signature"), age_from(each)});
   }
   return answers;
 }

@@ -3,6 +3,7 @@
 // The hub only carries answers. The run's own ledger counts them, and it alone spends an approval.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -45,7 +46,8 @@ struct HubAnswer {
   std::string person;
   bool approves = false;
   std::string reason;
-  std::string signature;  // A denial needs none.
+  std::string signature;             // A denial needs none.
+  std::chrono::milliseconds age{0};  // An outage may have kept it from the gate, and must not make it last longer.
 };
 
 // The decoders throw on anything else.

@@ -62,10 +62,10 @@ Failure Failure::answered_with(Answer answer) const {
 Answer Failure::answer(AnswerFormat format) const {
   if (answer_) return *answer_;
   const std::string cause = grammar::printable(what());
-  const std::string own_words = cause.starts_with("Postern ") ? cause : fmt::format("Postern: {}", cause);
-  const std::string first = action_.empty() ? own_words : fmt::format("Postern refused {}: {}", action_, cause);
+  const std::string speaker = cause.starts_with("Postern ") ? "" : "Postern: ";
+  const std::string first = action_.empty() ? speaker + cause : fmt::format("Postern refused {}: {}", action_, cause);
   const std::string line = next_step_.empty() ? first : fmt::format("{}. {}", first, next_step_);
-  Answer answer{.head = {.status = static_cast<int>(status_), .reason = "Postern: " + reason_phrase(cause)}};
+  Answer answer{.head = {.status = static_cast<int>(status_), .reason = speaker + reason_phrase(cause)}};
   if (format == AnswerFormat::grpc) {
     answer.head.headers = {{"Content-Type", "application/grpc"},
                            {"grpc-status", grpc_code(status_)},

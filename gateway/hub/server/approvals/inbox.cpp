@@ -1,5 +1,6 @@
 // The approvers' side of the inbox. A gate checks each approval again, so what is refused here would not count there.
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -31,13 +32,17 @@ class Inbox {
       : connection_(connection), hub_(hub), handle_(std::move(handle)) {}
 
   json list(bool open_only) {
+    // Gates take turns for the places, so that an agent in a loop cannot crowd out the requests of others.
     const Rows rows = open_only ? select("summary",
-                                         "NOT is_over AND state_now IN ('waiting', 'approved') "
-                                         "ORDER BY requested_at LIMIT $1",
+                                         "NOT is_over AND state_now IN ('waiting', 'approved') ORDER BY "
+                                         "row_number() OVER (PARTITION BY gate ORDER BY requested_at), requested_at "
+                                         "LIMIT $1",
                                          most_listed + 1)
                                 : select("summary", "true ORDER BY requested_at DESC LIMIT $1", most_listed + 1);
-    json requests = json::array();
-    for (std::size_t i = 0; i < std::min(rows.size(), most_listed); ++i) requests.push_back(describe(rows[i]));
+    std::vector<json> requests;
+    for (const Row& row : rows | std::views::take(most_listed)) requests.push_back(describe(row));
+    const auto time_of = [](const json& request) { return request.at("requested").get<std::string>(); };
+    if (open_only) std::ranges::stable_sort(requests, {}, time_of);
     return {{"approvals", requests}, {"more", rows.size() > most_listed}};
   }
 

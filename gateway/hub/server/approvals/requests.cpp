@@ -109,14 +109,16 @@ std::vector<HubAnswer> answers_for(Connection& connection, std::int64_t gate, co
   const Rows rows = connection.query(
       "WITH heard AS (UPDATE approvals SET heard_at = now() "
       "               WHERE gate = $1 AND run = $2 AND NOT is_over AND heard_at < now() - interval '20 seconds') "
-      "SELECT decision, person, approves, reason, signature FROM approvals JOIN approval_answers ON request = id "
+      "SELECT decision, person, approves, reason, signature,"
+      "       floor(extract(epoch FROM clock_timestamp() - given_at) * 1000)::bigint "
+      "FROM approvals JOIN approval_answers ON request = id "
       "WHERE gate = $1 AND run = $2 AND NOT is_over AND signature IS NOT NULL ORDER BY approves, given_at",
       {gate, run});
   std::vector<HubAnswer> answers;
   answers.reserve(rows.size());
   for (const Row& row : rows) {
-    answers.push_back(
-        {static_cast<std::uint64_t>(row.number(0)), row.text(1), row.boolean(2), row.text(3), row.text(4)});
+    answers.push_back({static_cast<std::uint64_t>(row.number(0)), row.text(1), row.boolean(2), row.text(3), row.text(4),
+                       std::chrono::milliseconds(row.number(5))});
   }
   return answers;
 }
@@ -126,7 +128,7 @@ Response exchange(const Request& request, Hub& hub) {
   const RunNews news = checked_news(body);
   const std::int64_t gate = request.gate->id;
   const Database::Lease connection = hub.database.connect();
-  require_true_starter(*connection, *request.gate, news);
+  if (!news.opened.empty()) require_true_starter(*connection, *request.gate, news);
   for (std::size_t i = 0; i < news.opened.size(); ++i) {
     store(*connection, gate, news.started_by, news.opened[i], body.at("opened").at(i).at("seconds_left"));
   }
@@ -153,7 +155,8 @@ void add_request_routes(Router& router) {
               {"started_by", "That confirmation's person, or the owner"},
               {"opened", "New requests, as in `postern pending --json`"},
               {"progress", "Each has decision, state, approved_by and seconds_left"}})
-      .gives({{"answers", "To the run's open requests. Each has decision, person, answer, reason and signature"}});
+      .gives(
+          {{"answers", "To the run's open requests. Each has decision, person, answer, reason, signature and age_ms"}});
   router.every(std::chrono::hours(1), forget_old_requests);
 }
 
