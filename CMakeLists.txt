@@ -6,6 +6,7 @@ option(POSTERN_FUZZ "Link the fuzz targets with libFuzzer (needs clang)" OFF)
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/join.cmake)
 include(cmake/library.cmake)
 
 add_subdirectory(grammar)

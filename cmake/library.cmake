@@ -9,9 +9,10 @@ function(postern_library name)
     COMMAND ${CMAKE_COMMAND} -E touch ${stamp}
     DEPENDS ${sources} ${check}
     COMMENT "Checking the includes of ${name}")
+  list(FILTER sources INCLUDE REGEX "\\.cpp$")
   list(FILTER sources EXCLUDE REGEX "/(main|static_fmt)\\.cpp$")
   list(FILTER sources EXCLUDE REGEX "/(gateway/hub/server|cli/hub)/")  # Only for postern-hub.
+  postern_join(sources)
   add_library(postern_${name} STATIC ${sources} ${stamp})
-  set_target_properties(postern_${name} PROPERTIES LINKER_LANGUAGE CXX)
   target_link_libraries(postern_${name} PUBLIC postern_options fmt::fmt ${ARGN})
 endfunction()

@@ -34,4 +34,6 @@ target_compile_options(postern_options INTERFACE
   # Designated initialisers leave members out on purpose.
   -Wno-missing-field-initializers
   # gcc 12 reports overlaps in std::string's operator+ that cannot happen (bug 105329).
-  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
+  # It takes a source file that is joined to others for a header.
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)

@@ -1,9 +1,7 @@
 postern_library(gateway postern_sandbox postern_audit Boost::headers dep::nghttp2 dep::ssl dep::crypto)
 
 # gcc 12 takes the `operator new` and `operator delete` of Asio's coroutine frames for a mismatch once one is inlined.
-file(GLOB coroutines proxy/proxy.cpp proxy/publisher.cpp proxy/serve/*.cpp proxy/io/http2_link.cpp
-     proxy/io/stream.cpp proxy/io/task.cpp)
-set_source_files_properties(${coroutines} PROPERTIES COMPILE_OPTIONS -Wno-mismatched-new-delete)
+target_compile_options(postern_gateway PRIVATE -Wno-mismatched-new-delete)
 
 target_link_libraries(postern_gateway PRIVATE dep::zlib dep::zstd dep::brotli dep::brotli_common)
 
@@ -15,6 +13,6 @@ foreach(part html css js)
   string(APPEND page_parts "constexpr std::string_view page_${part} = R\"page(${text})page\";\n")
 endforeach()
 file(CONFIGURE OUTPUT generated/page.inc CONTENT "@page_parts@" @ONLY)
-set_source_files_properties(report/page.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR})
+target_include_directories(postern_gateway PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 add_subdirectory(hub/server)

@@ -1,4 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+postern_join(sources)
 add_library(postern_hub_server STATIC ${sources})
 target_link_libraries(postern_hub_server PUBLIC postern_gateway PRIVATE ${pq_LIBRARY} ${fido2_LIBRARY})
 target_include_directories(postern_hub_server SYSTEM PRIVATE ${pq_INCLUDE_DIR})
