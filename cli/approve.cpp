@@ -106,9 +106,13 @@ void ApproverFlags::answer(const gateway::Inbox::Entry& entry, bool approves, co
 }
 
 void add_approve(Command& postern) {
-  add_answer(postern.subcommand("approve", "Let a held request go on, once"), true);
+  Command& command = postern.subcommand("approve", "Let a held request go on, once");
+  add_answer(command.footer("Example:\n  postern approve 3f9a"), true);
 }
 
-void add_deny(Command& postern) { add_answer(postern.subcommand("deny", "Refuse a held request"), false); }
+void add_deny(Command& postern) {
+  Command& command = postern.subcommand("deny", "Refuse a held request");
+  add_answer(command.footer("Example:\n  postern deny 3f9a --reason 'Open a pull request instead'"), false);
+}
 
 }  // namespace postern::cli

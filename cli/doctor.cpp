@@ -64,7 +64,9 @@ void add_doctor(Command& postern) {
   auto flags = std::make_shared<DoctorFlags>();
   Command& command = postern.subcommand("doctor", "Check that `postern run` can work here");
   flags->policy.add_to(command);
-  command.flag("--json", flags->json, "Print the checks as JSON").runs([flags] { return doctor(*flags); });
+  command.flag("--json", flags->json, "Print the checks as JSON")
+      .footer("Example:\n  postern doctor --policy ci.gate")
+      .runs([flags] { return doctor(*flags); });
 }
 
 }  // namespace postern::cli

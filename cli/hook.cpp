@@ -82,7 +82,8 @@ void add_hook(Command& postern) {
       .flag("--except-shell", flags->except_shell, "For Cursor's preToolUse: leave shell calls to their own hook")
       .footer(
           "The agent writes the call to standard input as JSON. Any failure exits with 2, which blocks the call.\n"
-          "Without --workspace, the workspace is the agent's project.")
+          "Without --workspace, the workspace is the agent's project.\n\n"
+          "Example:\n  postern hook claude --install")
       .fails_with(gateway::blocking_status)
       .runs([flags] { return hook(*flags); });
 }

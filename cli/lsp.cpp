@@ -70,7 +70,10 @@ void add_lsp(Command& postern) {
       .footer(R"(An editor starts this for .gate and settings .json files. It speaks the Language Server
 Protocol on the standard input and output, and writes no file.
 
-Exit status: 0 after `shutdown`, 1 without it, 2 the input is not the protocol.)")
+Exit status: 0 after `shutdown`, 1 without it, 2 the input is not the protocol.
+
+Example:
+  postern lsp --layer managed=company)")
       .runs([options] { return serve(*options); });
 }
 

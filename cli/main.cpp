@@ -45,6 +45,11 @@ constexpr auto commands = std::to_array<Entry>({
 int main(int argc, char** argv) {
   cli::Command postern("postern", "Runs a command behind one policy, and keeps evidence of every decision.",
                        POSTERN_VERSION);
+  postern.footer(
+      "Examples:\n"
+      "  postern init\n"
+      "  postern run -- bash\n"
+      "  postern audit list");
   // Setting up every command's flags would take a tenth of a hook call.
   const std::string_view wanted = argc > 1 ? argv[1] : "";
   if (wanted == "hub") return cli::become_hub(argv);

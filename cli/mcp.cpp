@@ -30,7 +30,10 @@ void add_mcp(Command& postern) {
       .footer(R"(An agent framework starts this. It speaks the Model Context Protocol on the standard input and
 output, with tools to run commands and to read and write files in one lasting environment.
 
-The exit status is 0 once the input has ended, or 125 if Postern failed.)")
+The exit status is 0 once the input has ended, or 125 if Postern failed.
+
+Example:
+  postern mcp --workspace ~/project)")
       .fails_with(sandbox::run_status::postern_failed)
       .runs([flags] { return serve(*flags); });
 }

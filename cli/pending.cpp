@@ -34,7 +34,9 @@ void add_pending(Command& postern) {
   Command& command = postern.subcommand("pending", "List the requests that wait for approval");
   command.flag("-w,--watch", flags->watch, "Show each request as it comes; on a terminal, answer it with one key");
   flags->approver.add_to(command);
-  command.runs([flags] { return flags->watch ? watch_inbox(flags->approver) : list_pending(flags->approver); });
+  command.footer("Example:\n  postern pending --watch").runs([flags] {
+    return flags->watch ? watch_inbox(flags->approver) : list_pending(flags->approver);
+  });
 }
 
 }  // namespace postern::cli

@@ -107,7 +107,9 @@ void add_proxy(Command& postern) {
   flags->policy.add_to(command);
   flags->gate.add_to(command);
   flags->credentials.add_to(command);
-  command.runs([flags] { return flags->prints_certificate ? print_certificate(*flags) : serve(*flags); });
+  command.footer("Example:\n  postern proxy --listen 127.0.0.1:3128 --policy ci.gate").runs([flags] {
+    return flags->prints_certificate ? print_certificate(*flags) : serve(*flags);
+  });
 }
 
 }  // namespace postern::cli

@@ -99,7 +99,11 @@ void add_run(Command& postern) {
       .words("-- COMMAND...", flags->command, [](const std::string&) { return true; })
       .footer(
           "The exit status is the command's; or 124 if it timed out, 125 if Postern failed, 126 if it is\n"
-          "refused or cannot be executed, 127 if it was not found.")
+          "refused or cannot be executed, 127 if it was not found.\n\n"
+          "Examples:\n"
+          "  postern run -- npm test\n"
+          "  postern run --timeout 10m -c 'make && make check'\n"
+          "  postern run --backend container --image debian:12 -- bash")
       .fails_with(sandbox::run_status::postern_failed)
       .runs([flags] { return run(*flags); });
 }

@@ -31,6 +31,7 @@ void add_tunnel(Command& postern) {
   postern.subcommand("tunnel", "Inside a run, join standard input and output to a host, as ssh's ProxyCommand")
       .operand("HOST", flags->host, "A name or an address")
       .operand("PORT", flags->port, "Its TCP port")
+      .footer("Example:\n  ssh -o ProxyCommand='postern tunnel %h %p' git@github.com")
       .runs([flags] { return tunnel(*flags); });
 }
 

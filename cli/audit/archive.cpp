@@ -130,6 +130,7 @@ void add_audit_archive(Command& parent) {
       .option("--until,--before", "TIME", options->until,
               "Move the records from before this time (default: all so far)")
       .flag("--json", options->json, "Print JSON")
+      .footer("Example:\n  postern audit archive evidence-2026 --until 2027-01-01")
       .runs([options] { return archive(*options); });
 }
 

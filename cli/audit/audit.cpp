@@ -19,6 +19,7 @@ namespace postern::cli {
 
 void add_audit(Command& postern) {
   Command& command = postern.subcommand("audit", "Read, export and verify the log");
+  command.footer("Example:\n  postern audit list --verdict deny");
   add_audit_key(command);
   add_audit_checkpoint(command);
   add_audit_list(command);

@@ -88,7 +88,8 @@ void add_audit_checkpoint(Command& parent) {
   command.flag("--json", options->json, "Print JSON")
       .footer(
           "Keep it on another machine. `postern audit verify --previous FILE` then shows a rewrite or a cut tail.\n"
-          "Exit status: 1 if a witness did not cosign.")
+          "Exit status: 1 if a witness did not cosign.\n\n"
+          "Example:\n  postern audit checkpoint > monday.checkpoint")
       .runs([options] { return print_checkpoint(*options); });
 }
 

@@ -122,6 +122,7 @@ void add_audit_export(Command& parent) {
       .option("--previous", "FILE", options->previous,
               "A checkpoint that the auditor will hold a part against; repeatable")
       .flag("--json", options->json, "Print JSON")
+      .footer("Example:\n  postern audit export evidence --since 2027-01-01")
       .runs([options] { return export_log(*options); });
 }
 

@@ -40,6 +40,7 @@ void add_audit_key(Command& parent) {
   parent.subcommand("key", "Print the public key that verifies this machine's log")
       .flag("--rotate", options->rotate, "First replace the signing key; the history stays verifiable with either")
       .flag("--json", options->json, "Print JSON")
+      .footer("Example:\n  postern audit key > log.key")
       .runs([options] { return print_key(*options); });
 }
 

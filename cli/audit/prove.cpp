@@ -76,7 +76,9 @@ void add_audit_prove(Command& parent) {
       .operand("SEQ", options->seq, "The record's number")
       .option("--archive", "DIR", options->archive, "The archive that has the record, if it was archived")
       .flag("--json", options->json, "Print JSON")
-      .footer("Save it as NAME.tlog-proof. `postern audit verify NAME.tlog-proof --key KEY` checks it on any machine.")
+      .footer(
+          "Save it as NAME.tlog-proof. `postern audit verify NAME.tlog-proof --key KEY` checks it on any machine.\n\n"
+          "Example:\n  postern audit prove 42 > merge.tlog-proof")
       .runs([options] { return prove(*options); });
 }
 

@@ -52,6 +52,7 @@ void add_audit_restart(Command& parent) {
   const auto json = std::make_shared<bool>();
   parent.subcommand("restart", "Set a lost or damaged log aside, and start a new one that records the loss")
       .flag("--json", *json, "Print JSON")
+      .footer("Example:\n  postern audit restart")
       .runs([json] { return restart(*json); });
 }
 

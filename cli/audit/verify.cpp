@@ -159,7 +159,10 @@ void add_audit_verify(Command& parent) {
   command.flag("--json", options->json, "Print JSON")
       .footer(
           "In place of DIR, name a file from `postern audit prove`.\nExit status: 0 verified, 1 not verified, 2 bad "
-          "usage or unusable input.")
+          "usage or unusable input.\n\n"
+          "Examples:\n"
+          "  postern audit verify\n"
+          "  postern audit verify evidence --key log.key")
       .runs([options] { return verify(*options); });
 }
 

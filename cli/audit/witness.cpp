@@ -60,6 +60,7 @@ void add_audit_witness(Command& parent) {
       .option("--log", "KEY", options->logs, "The key of a log to witness, or a file with it; repeatable")
       .flag("--key", options->key, "Only print this witness's key, for `postern audit verify --witness`")
       .flag("--json", options->json, "Print JSON")
+      .footer("Example:\n  postern audit witness --listen 127.0.0.1:7380 --log log.key")
       .runs([options] {
         if (options->key && options->listen)
           throw std::runtime_error("--key only prints a key; name a log's with --log");
