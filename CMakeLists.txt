@@ -15,6 +15,7 @@ add_subdirectory(audit)
 add_subdirectory(sandbox)
 add_subdirectory(gateway)
 add_subdirectory(cli)
+add_subdirectory(packaging)
 
 if(POSTERN_TESTS)
   enable_testing()
