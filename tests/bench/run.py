@@ -10,11 +10,13 @@ from pathlib import Path
 
 BENCHMARKS = [
     "approvals",
+    "c_project",
     "decide",
     "diff",
     "evidence",
     "guard",
     "hook",
+    "hosts",
     "https",
     "lint",
     "mcp",
@@ -23,6 +25,7 @@ BENCHMARKS = [
     "shell",
     "shell_parser",
     "startup",
+    "tunnel",
     "walk",
 ]
 
