@@ -16,7 +16,6 @@
 #include "gateway/proxy/tls/kept_authority.h"
 #include "gateway/witness/courier.h"
 #include "grammar/text/text.h"
-#include "sandbox/os/descriptor_limit.h"
 #include "sandbox/os/signals.h"
 
 namespace postern::cli {
@@ -58,7 +57,6 @@ int print_certificate(const ProxyFlags& flags) {
 int serve(const ProxyFlags& flags) {
   const sandbox::SignalQueue ending_signals({SIGINT, SIGTERM});
   sandbox::block_signals({SIGPIPE});  // Nobody may be reading stderr.
-  sandbox::allow_all_descriptors();
   const gateway::SocketAddress wanted = listening_address(flags.listen);
   gateway::ProxyOptions options = flags.gate.proxy_options();
   const policy::Places places = flags.policy.places();

@@ -8,6 +8,7 @@
 #include "gateway/hub/client/link.h"
 #include "gateway/proxy/serve/dialogue.h"
 #include "gateway/proxy/serve/errand.h"
+#include "sandbox/os/descriptor_limit.h"
 #include "sandbox/os/thread.h"
 
 namespace postern::gateway {
@@ -29,6 +30,7 @@ class Proxy::Server {
       : services_(gate, std::move(options), SocketAddress::local_to(listener.get())),
         listener_(services_.executor(), listener.release()),
         stopped_(services_.executor()) {
+    sandbox::allow_all_descriptors();  // A run's wall stands by now, so its command keeps the usual limit.
     listener_.native_non_blocking(true);
     spawn(services_.executor(), accept_clients(), rethrow);
     spawn(services_.executor(), keep_checking(), rethrow);

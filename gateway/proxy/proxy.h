@@ -21,8 +21,8 @@ class Vault;
 struct ProxyLimits {
   using Duration = std::chrono::milliseconds;
 
-  std::size_t connections = 1024;
-  std::size_t requests = 2048;                           // And tunnels. One HTTP/2 connection carries many.
+  std::size_t connections = 8192;
+  std::size_t requests = 8192;                           // And tunnels. One HTTP/2 connection carries many.
   std::uint64_t waiting_bytes = std::uint64_t{2} << 30;  // Of the bodies that wait for approval on disk.
   Duration request_head = std::chrono::minutes(2);       // To wait for a request and read its head.
   Duration resolve = std::chrono::seconds(10);

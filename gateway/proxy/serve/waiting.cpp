@@ -12,7 +12,6 @@
 #include "gateway/approvals/view/masking.h"
 #include "gateway/proxy/serve/errand.h"
 #include "policy/ir/setting.h"
-#include "sandbox/os/descriptor_limit.h"
 #include "sandbox/os/io.h"
 
 namespace postern::gateway {
@@ -104,7 +103,6 @@ Task<Admission> Waiting::hold(Errand& errand, Party& client, std::vector<Ruling>
   Particulars particulars;
   particulars.rulebook = services.rulebook;
   particulars.is_wanted = presence_test(services, client);
-  if (services.waiting == 0) sandbox::allow_all_descriptors();
 
   std::optional<std::string> problem;
   try {

@@ -1,6 +1,7 @@
 #include "gateway/proxy/wire/failure.h"
 
 #include <algorithm>
+#include <new>
 
 #include <fmt/core.h>
 
@@ -82,8 +83,9 @@ Answer Failure::answer(AnswerFormat format) const {
 }
 
 Failure failure_from(const std::exception& error) {
-  const auto* failure = dynamic_cast<const Failure*>(&error);
-  return failure ? *failure : Failure(Status::unavailable, error.what());
+  if (const auto* failure = dynamic_cast<const Failure*>(&error)) return *failure;
+  const bool lacks_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+  return {Status::unavailable, lacks_memory ? "the gate has run out of memory" : error.what()};
 }
 
 }  // namespace postern::gateway
