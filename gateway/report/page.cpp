@@ -10,7 +10,7 @@
 namespace postern::gateway::report {
 namespace {
 
-#include "generated/page.inc"
+#include <generated/page.inc>
 
 std::string digest_of(std::string_view text) { return audit::Sha256().add(text).finish().base64(); }
 

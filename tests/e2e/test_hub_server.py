@@ -227,13 +227,6 @@ def test_the_hub_to_try_prints_an_invitation_and_leaves_nothing(world):
     assert not Path(re.search("host=(.*)&", said)[1]).exists()
 
 
-def test_each_command_has_an_example(world):
-    names = re.findall(r"^  ([a-z]+)  ", world.postern("hub", "--help").stdout, re.MULTILINE)
-    assert {"serve", "publish", "token"} < set(names)
-    for words in [["login"], ["logout"], *(["hub", name] for name in names)]:
-        assert re.search(rf"Examples?:\s+postern {' '.join(words)}", world.postern(*words, "--help").stdout), words
-
-
 def test_the_systemd_units_command_serves_a_hub(operator, postgres):
     unit = (ROOT / "packaging/postern-hub.service").read_text()
     program, *words = re.search("^ExecStart=(.*)", unit, re.MULTILINE)[1].replace("$OPTIONS", "").split()

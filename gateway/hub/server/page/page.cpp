@@ -17,7 +17,7 @@ struct Asset {
 };
 
 constexpr std::array assets{
-#include "generated/hub_assets.inc"
+#include <generated/hub_assets.inc>
 };
 
 // Nothing inline and nothing from elsewhere. With Trusted Types and no policy, no script can turn text into markup.
