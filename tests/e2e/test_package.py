@@ -46,8 +46,8 @@ def newcomer(request, shelf):
 
 def test_an_ordinary_user_does_the_main_job(newcomer, origin):
     newcomer.policy("allow http GET docs.test/open\n")
-    result = newcomer.shell("for page in open shut; do curl -so /dev/null -w '%{http_code} ' https://docs.test/$page; done",
-                            "--map", f"docs.test=http://127.0.0.1:{origin.port}")
+    script = "for page in open shut; do curl -so /dev/null -w '%{http_code} ' https://docs.test/$page; done"
+    result = newcomer.shell(script, "--map", f"docs.test=http://127.0.0.1:{origin.port}")
     assert result.stdout == "200 403 ", result.stderr
     assert origin.received() == ["GET /open"]
     assert newcomer.postern("audit", "verify").returncode == 0
