@@ -140,10 +140,11 @@ Result Call::fail(const std::string& problem, bool may_have_acted) {
 
   HookCall hook = details_;
   hook.problem = hook.cause = text;
-  const Ruling unusable{.policy = environment_.gate.rulebook()->policies().back(),
-                        .action = {policy::ToolAction{details_.tool}, policy::now()},
-                        .decision = {.verdict = policy::Verdict::deny},
-                        .hook = std::make_shared<const HookCall>(std::move(hook))};
+  policy::Action action{policy::ToolAction{details_.tool}, policy::now()};
+  Ruling unusable{.action = std::move(action)};
+  unusable.policy = environment_.gate.rulebook()->policies().back();
+  unusable.decision.verdict = policy::Verdict::deny;
+  unusable.hook = std::make_shared<const HookCall>(std::move(hook));
   wait_for([&](auto done) { environment_.gate.admit(unusable, std::move(done)); });
   return failure(outcome::failed, "Postern cannot use this call, and did none of it: " + text);
 }

@@ -59,8 +59,8 @@ void Attendant::end_early(Confinement& confinement, int status) {
 Streams Attendant::open_streams() {
   Streams streams;
   for (int stream = 0; stream <= STDERR_FILENO; ++stream) {
-    if (plan_.routes[stream] == Route::direct) streams.files[stream] = duplicate(stream);
-    if (plan_.routes[stream] == Route::feed) streams.files[stream] = duplicate(file_input_.emplace().pipe());
+    if (plan_.routes[stream] == StreamRoute::direct) streams.files[stream] = duplicate(stream);
+    if (plan_.routes[stream] == StreamRoute::feed) streams.files[stream] = duplicate(file_input_.emplace().pipe());
   }
   if (meter_) meter_->connect(streams);
   if (relay_) streams.terminal = relay_->begin();

@@ -47,11 +47,11 @@ StreamKind kind_of(int fd) {
   return StreamKind::file_for_reading;
 }
 
-Route route_of(TtyChoice choice, StreamKind kind) {
+StreamRoute route_of(TtyChoice choice, StreamKind kind) {
   if (choice == TtyChoice::yes || (choice == TtyChoice::automatic && kind == StreamKind::terminal)) {
-    return Route::terminal;
+    return StreamRoute::terminal;
   }
-  return kind == StreamKind::file_for_reading ? Route::feed : Route::direct;
+  return kind == StreamKind::file_for_reading ? StreamRoute::feed : StreamRoute::direct;
 }
 
 }  // namespace
@@ -69,7 +69,7 @@ void close_standard_input() {
 
 StreamKinds inspect_standard_streams() { return {kind_of(0), kind_of(1), kind_of(2)}; }
 
-bool StreamPlan::needs_terminal() const { return std::ranges::count(routes, Route::terminal) > 0; }
+bool StreamPlan::needs_terminal() const { return std::ranges::count(routes, StreamRoute::terminal) > 0; }
 
 StreamPlan plan_streams(TtyChoice choice, const StreamKinds& kinds) {
   StreamPlan plan;

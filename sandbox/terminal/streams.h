@@ -25,10 +25,10 @@ void close_standard_input();
 // Throws on a stream that would be a hole in the wall: a folder, or a socket that could be connected elsewhere.
 StreamKinds inspect_standard_streams();
 
-enum class Route { direct, terminal, feed };
+enum class StreamRoute { direct, terminal, feed };
 
 struct StreamPlan {
-  std::array<Route, 3> routes{};
+  std::array<StreamRoute, 3> routes{};
   // Whether another program may be using the user's terminal, as in `postern run -- make | less`. Then its keys are
   // left alone until the command asks for them.
   bool shares_terminal = false;
