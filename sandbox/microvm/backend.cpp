@@ -22,7 +22,6 @@ namespace fs = std::filesystem;
 using grammar::BadValue;
 
 constexpr unsigned default_cpus = 2;
-constexpr unsigned max_cpus = 255;
 constexpr std::uint64_t default_memory_mib = 2048;
 constexpr std::uint64_t least_memory_mib = 256;
 
@@ -62,7 +61,6 @@ Hardware size_hardware(const BackendOptions& options) {
   Hardware hardware{.processor = choose_processor(variable(accelerator_variable)),
                     .cpus = options.cpus.value_or(default_cpus),
                     .memory_mib = options.memory_mib.value_or(default_memory_mib)};
-  if (hardware.cpus > max_cpus) throw BadValue(fmt::format("a microVM has at most {} CPUs", max_cpus));
   if (hardware.memory_mib < least_memory_mib) {
     throw BadValue(fmt::format("a microVM needs at least {} MiB of memory", least_memory_mib));
   }
@@ -117,7 +115,9 @@ class MicroVm final : public Backend {
         view_(guest_),
         files_(as_mounts_see_it(site.loaded, tools_of(site)), site.places, site.time, site.fields, view_.excerpt) {
     hardware_.exports = view_.exports;
-    Setup setup{.user = site.options.user == GuestUser::root ? 0 : agent_id, .links = view_.excerpt.links};
+    Setup setup{.user = site.options.user == GuestUser::root ? 0 : agent_id,
+                .user_namespaces = stage_options(site.loaded.policy->settings()).user_namespaces,
+                .links = view_.excerpt.links};
     for (const Export& each : view_.exports) setup.shares.push_back(each.share);
     const BootFiles boot = open_boot_files(kernel_, site.places.state);
     auto sandbox = launch_bubblewrap(bubblewrap_, files_, sandbox_options(site, hardware_, boot, setup.user));

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <csignal>
 
 #include <fmt/core.h>
 
@@ -64,14 +63,24 @@ void Machine::await_guest() {
   constexpr std::chrono::milliseconds between_looks{100};
   const auto deadline = std::chrono::steady_clock::now() + boot_patience;
   while (!becomes_ready(between_looks)) {
-    if (std::ranges::any_of(std::array{SIGINT, SIGTERM, SIGHUP, SIGQUIT}, is_pending)) {
-      throw std::runtime_error("interrupted while the microVM was booting; the command was not started");
+    if (const auto* signal = std::ranges::find_if(ending_signals, is_pending); signal != ending_signals.end()) {
+      interruption_ = *signal;
+      return hang_up();
     }
     if (std::chrono::steady_clock::now() > deadline) {
       throw std::runtime_error(
           fmt::format("the microVM did not boot in {} minutes{}", boot_patience.count(), last_words()));
     }
   }
+}
+
+Fd Machine::start(const Invocation& invocation, Streams streams) {
+  if (interruption_) streams.files = {};
+  return Liaison::start(invocation, std::move(streams));
+}
+
+CommandEvent Machine::next_event() {
+  return interruption_ ? CommandEvent{CommandEvent::Kind::killed, *interruption_} : Liaison::next_event();
 }
 
 std::string Machine::last_words() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,7 +18,10 @@ class Machine final : public Liaison {
   Machine(const Machine&) = delete;
   Machine& operator=(const Machine&) = delete;
 
+  // A signal that would end a command cuts the boot short. The command then never starts, and is said to die of it.
   Listeners await_ready() override;
+  Fd start(const Invocation& invocation, Streams streams) override;
+  CommandEvent next_event() override;
 
  private:
   Machine(std::unique_ptr<Confinement> sandbox, std::vector<std::string> qemu, Setup setup, std::pair<Fd, Fd> wire);
@@ -30,6 +34,7 @@ class Machine final : public Liaison {
   std::unique_ptr<Confinement> sandbox_;
   std::vector<std::string> qemu_;
   Setup setup_;
+  std::optional<int> interruption_;
   Fd far_end_;
   Fd console_;  // A pipe that is read only after a failure, so it bounds what a guest can write there.
 };

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.approvals import approve
+from support.mcp import Mcp
 from support.microvm import prepare_microvm
 from support.terminal import Terminal
 from support.waiting import descendant_named, descendants_of, state_of, wait_until
@@ -17,6 +18,9 @@ from support.world import DEADLINE, ORDINARY_UID, World
 
 RUN = ("run", "--backend", "microvm")
 QEMU = "qemu-system-x86"  # As the kernel shortens it.
+# It prints a line, and then asks for its own number as a 32-bit program would.
+OLD_SYSTEM_CALL = """#include <unistd.h>
+int main() { int call = 20; write(1, "started\\n", 8); asm volatile("int $0x80" : "+a"(call)); }"""
 
 
 @pytest.fixture
@@ -59,7 +63,13 @@ def test_an_ordinary_user_works_in_a_guest(vm):
     assert 1900 < int(guest.ask("awk '/MemTotal/ { print $2 }' /proc/meminfo")) // 1024 <= 2048
     assert guest.ask(f"test -e {world.home} || echo absent") == "absent"
 
-    # Each side sees the other's changes at once, and a cover that the host displaces comes back.
+    # The guard would not hear of a 32-bit `execve`, so no such call is allowed.
+    assert world.host("g++", "-xc++", "-", "-o", "old", input=OLD_SYSTEM_CALL).returncode == 0
+    lines = guest.ask("./old; echo $?").splitlines()
+    assert (lines[0], int(lines[-1])) == ("started", 128 + signal.SIGSYS)
+    assert "unshare failed" in guest.ask("unshare --user true")
+
+    # Each side sees the other's changes at once.
     assert guest.ask("cat replaced; echo made > made") == "before"
     assert ((world.workspace / "made").read_text(), (world.workspace / "made").stat().st_uid) == ("made\n", world.uid)
     world.write("replaced", "afterwards")
@@ -98,15 +108,16 @@ def test_an_ordinary_user_works_in_a_guest(vm):
 
 
 def test_root_in_a_guest_gains_nothing_outside_it(vm):
-    vm.policy("deny read .env\n")
+    vm.policy("deny read .env\nset sandbox.user_namespaces = true\n")
     vm.write(".env", "SECRET")
     vm.write("plain", "visible")
     hook = vm.write(".git/hooks/pre-commit", "original")
     tools = vm.write(vm.root / "tools/tool", "original").parent
-    guest = Conversation(vm, "--user", "root", "--cpus", "1", "--memory", "512", "--tools", tools)
+    guest = Conversation(vm, "--user", "root", "--cpus", "1", "--memory", "256", "--tools", tools)
 
     assert guest.ask("id -u; nproc").split() == ["0", "1"]
-    assert int(guest.ask("awk '/MemTotal/ { print $2 }' /proc/meminfo")) // 1024 <= 512
+    assert int(guest.ask("awk '/MemTotal/ { print $2 }' /proc/meminfo")) // 1024 <= 256
+    assert guest.ask("unshare --user id -u") == "65534"
     # The guest's own mounts are root's to change, so these refusals come from outside.
     assert guest.ask("mount -o remount,rw /opt/tools") == ""
     assert "Read-only file system" in guest.ask("echo changed > /opt/tools/tool")
@@ -116,7 +127,8 @@ def test_root_in_a_guest_gains_nothing_outside_it(vm):
     assert (hook.read_text(), (tools / "tool").read_text()) == ("original", "original")
 
     # The guest switches itself off. That is no exit status of the command's.
-    guest.send("busybox reboot -f; echo 1 > /proc/sys/kernel/sysrq; echo b > /proc/sysrq-trigger")
+    assert guest.ask("cat /proc/sys/kernel/random/boot_id") != Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    guest.send("echo b > /proc/sysrq-trigger")
     assert guest.process.wait(DEADLINE) == 125
     assert "the microVM ended before the command did" in guest.process.stderr.read()
     assert [record["exit_status"] for record in vm.records() if record["type"] == "end"] == [125]
@@ -140,14 +152,31 @@ def test_a_shell_in_a_guest_has_a_terminal_with_job_control(vm):
     terminal.close()
 
 
+def test_mcp_works_in_a_guest(vm):
+    vm.policy('deny read .env\ndeny exec "touch refused"\n')
+    vm.write(".env", "SECRET")
+    with Mcp(vm, "--backend", "microvm") as mcp:
+        assert mcp.output("echo kept > /tmp/note; pwd; id -u; ls /sys/class/net").split() == ["/workspace", "1000", "lo"]
+        assert mcp.call("read", path="/tmp/note")["content"] == "kept\n"
+        assert not mcp.call("write", path="large", content="x" * 1_000_000).is_error
+        assert (vm.workspace / "large").read_text() == "x" * 1_000_000
+        hidden = mcp.call("read", path=".env")
+        assert hidden.is_error and "SECRET" not in hidden.text
+        assert "<sandbox_violations>" in mcp.run("echo allowed refused | xargs -n1 touch").text
+        assert (vm.workspace / "allowed").exists() and not (vm.workspace / "refused").exists()
+
+        call = mcp.begin("run", command="touch begun; sleep 1000")
+        wait_until((vm.workspace / "begun").exists)
+        os.kill(descendant_named(mcp.pid, QEMU), signal.SIGKILL)
+        assert "unknown" in mcp.finish(call).text
+
+
 def test_a_boot_can_be_interrupted_and_its_files_are_made_once(vm):
     def interrupted_boot():
         process = vm.start(*RUN, "--", "touch", "ran")
-        wait_until(lambda: any(Path(f"/proc/{pid}/comm").read_text() == "bwrap\n" for pid in descendants_of(process.pid)
-                               if state_of(pid)) or process.poll() is not None)
+        wait_until(lambda: descendants_of(process.pid) or process.poll() is not None)
         process.send_signal(signal.SIGTERM)
-        assert process.wait(DEADLINE) == 125
-        assert "interrupted while the microVM was booting" in process.stderr.read()
+        assert process.wait(DEADLINE) == 128 + signal.SIGTERM, process.stderr.read()
         return {file.name: file.stat().st_ino for file in (vm.state / "microvm").iterdir()}
 
     first = interrupted_boot()

@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "sandbox/bubblewrap/lockdown.h"
 #include "sandbox/microvm/guest/agent.h"
 #include "sandbox/microvm/guest/system.h"
 #include "sandbox/os/descriptor_limit.h"
@@ -33,6 +34,7 @@ void serve_as_stage(const Channel& init) {
   {
     const Fd network = listen_on_loopback(gate_port);
     const Fd execs = hold_execs();
+    filter_system_calls(UnixSockets::any, true, {});  // Or a 32-bit `execve` would go unheld.
     init.send(protocol::ready, 0, {network.get(), execs.get()});
   }
   serve_job(init, {}, [] {}, [] { ::kill(-1, SIGKILL); });

@@ -4,6 +4,7 @@
 #include <net/if.h>
 #include <poll.h>
 #include <sys/mount.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -17,6 +18,7 @@
 #include "sandbox/guest/guest.h"
 #include "sandbox/mounts/backstage.h"
 #include "sandbox/network/system_files.h"
+#include "sandbox/os/io.h"
 
 namespace postern::sandbox::microvm {
 namespace {
@@ -91,6 +93,15 @@ void raise_loopback() {
   checked(::ioctl(socket.get(), SIOCSIFFLAGS, &request), failure);
 }
 
+void set_limits(const Setup& setup) {
+  constexpr rlimit usual_descriptors{.rlim_cur = 1024, .rlim_max = 524288};  // As systemd sets them.
+  checked(::setrlimit(RLIMIT_NOFILE, &usual_descriptors), "cannot raise the limit on open files");
+  if (setup.user_namespaces) return;
+  const char* const failure = "cannot forbid user namespaces";
+  const Fd most(checked(::open("/proc/sys/user/max_user_namespaces", O_WRONLY | O_CLOEXEC), failure));
+  checked(write_all(most.get(), "0") ? 0 : -1, failure);
+}
+
 }  // namespace
 
 // The port is announced some time after its driver is loaded, and nothing can be waited on until then.
@@ -128,6 +139,7 @@ void build_system(const Setup& setup) {
   mount_at("/", ".", nullptr, MS_MOVE);
   checked(::chroot("."), "cannot enter the new root");
   mount_proc();
+  set_limits(setup);
   mount_at("/", "", nullptr, MS_REMOUNT | MS_RDONLY | no_privilege);
 }
 

@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-#include <csignal>
+#include <algorithm>
 #include <cstdlib>
 #include <tuple>
 #include <utility>
@@ -128,15 +128,14 @@ void Liaison::send(Frame frame) {
 
 void Liaison::signal(int number) {
   send({FrameKind::signal, 0, static_cast<std::uint32_t>(number)});
-  if (number != SIGINT && number != SIGTERM && number != SIGHUP && number != SIGQUIT) return;
+  if (std::ranges::count(ending_signals, number) == 0) return;
   link_->post([this, number] {
     last_signal_ = number;
     if (has_ended_) hurry();
   });
 }
 
-// A command that was stuck on its output would have died of the signal, so a reader that is stuck must not keep the
-// run.
+// A command that was stuck on its output would have died of the signal, so a stuck reader must not keep the run.
 void Liaison::hurry() {
   if (!output_deadline_) output_deadline_ = std::chrono::steady_clock::now() + output_patience;
 }

@@ -2,9 +2,11 @@
 // than a command could: write to its own streams, ask the gate and report an end.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <csignal>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -18,6 +20,8 @@
 #include "sandbox/os/channel.h"
 
 namespace postern::sandbox::microvm {
+
+inline constexpr std::array ending_signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 
 class Liaison : public Confinement {
  public:

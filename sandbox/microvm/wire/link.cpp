@@ -74,8 +74,14 @@ bool Link::turn(const std::function<void(const Frame&)>& handle, int timeout_ms)
 }
 
 bool Link::receive(const std::function<void(const Frame&)>& handle) {
-  const ssize_t size = ::read(wire_.get(), incoming_.data(), incoming_.size());
-  if (size <= 0) return size < 0 && (errno == EAGAIN || errno == EINTR);
+  std::size_t size = 0;
+  // A guest's port gives a page at a time.
+  while (size < incoming_.size()) {
+    const ssize_t more = ::read(wire_.get(), incoming_.data() + size, incoming_.size() - size);
+    if (more <= 0 && size == 0) return more < 0 && (errno == EAGAIN || errno == EINTR);
+    if (more <= 0) break;
+    size += more;
+  }
   reader_.feed(std::string_view(incoming_).substr(0, size));
   while (const std::optional<Frame> frame = reader_.next()) {
     if (frame->kind > FrameKind::stop) {

@@ -121,6 +121,7 @@ bool is_sound(const ExecAttempt& attempt) {
 std::string encoded(const Setup& setup) {
   Writer out;
   out.number(setup.user);
+  out.number(setup.user_namespaces ? 1 : 0);
   out.number(setup.shares.size());
   for (const Share& share : setup.shares) {
     out.text(share.guest_path);
@@ -136,7 +137,7 @@ std::string encoded(const Setup& setup) {
 
 Setup read_setup(std::string_view bytes) {
   Reader in(bytes);
-  Setup setup{.user = in.number()};
+  Setup setup{.user = in.number(), .user_namespaces = in.flag()};
   for (const std::size_t count = in.number(); setup.shares.size() < count;) {
     setup.shares.push_back({in.word(), in.flag()});
   }

@@ -27,6 +27,7 @@ inline std::string share_tag(std::size_t index) { return "share" + std::to_strin
 // How the guest's init builds the system.
 struct Setup {
   std::uint32_t user = 0;
+  bool user_namespaces = false;
   std::vector<Share> shares;
   std::vector<SymbolicLink> links;
 };
