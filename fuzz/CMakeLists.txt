@@ -19,6 +19,7 @@ endforeach()
 
 target_link_libraries(body_fuzzer PRIVATE postern_gateway)
 target_link_libraries(evidence_fuzzer PRIVATE postern_audit)
+target_link_libraries(mcp_fuzzer PRIVATE postern_gateway)
 target_link_libraries(microvm_fuzzer PRIVATE postern_sandbox)
 target_link_libraries(push_fuzzer PRIVATE postern_gateway)
 target_link_libraries(shell_fuzzer PRIVATE shell_printer)

@@ -6,6 +6,8 @@
 #include <array>
 #include <csignal>
 
+#include <climits>
+
 #include "sandbox/os/io.h"
 #include "sandbox/terminal/streams.h"
 
@@ -21,9 +23,22 @@ Client::Client()
 }
 
 // If nobody reads it any more, `wait` finds that out.
-void Client::send(const std::string& line) {
+void Client::send(std::string_view line) {
   const std::lock_guard lock(writing_);
-  sandbox::write_all(output_.get(), line);
+  while (!line.empty() && await_room()) {
+    const std::string_view piece = line.substr(0, PIPE_BUF);  // More might block.
+    if (!sandbox::write_all(output_.get(), piece)) return;
+    line.remove_prefix(piece.size());
+  }
+}
+
+bool Client::await_room() {
+  constexpr int patience_milliseconds = 2000;
+  pollfd room{output_.get(), POLLOUT, 0};
+  while (!is_deaf_ && ::poll(&room, 1, patience_milliseconds) == 0) {
+    is_deaf_ = has_signalled_ || sandbox::becomes_readable(signals_.fd(), {});
+  }
+  return !is_deaf_;
 }
 
 bool Client::wait(const std::vector<int>& others, int milliseconds) {
@@ -34,6 +49,7 @@ bool Client::wait(const std::vector<int>& others, int milliseconds) {
   sandbox::checked(TEMP_FAILURE_RETRY(::poll(watched.data(), watched.size(), milliseconds)), "cannot wait");
 
   if (watched[0].revents != 0) {
+    has_signalled_ = true;
     exit_status_ = 128 + signals_.next().number;
   } else if (watched[1].revents != 0) {
     exit_status_ = 0;

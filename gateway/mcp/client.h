@@ -1,8 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <optional>
-#include <string>
+#include <string_view>
 #include <vector>
 
 #include "gateway/mcp/wire.h"
@@ -17,8 +18,8 @@ class Client {
   // Takes standard input and output for itself, so that nothing else can read or spoil a message.
   Client();
 
-  // From any thread.
-  void send(const std::string& line);
+  // From any thread. It waits for the client to read, but not for long once a signal has come.
+  void send(std::string_view line);
 
   // Waits until the client has done something, one of `others` is readable, or `milliseconds` have passed (-1 for no
   // limit). Returns false if it was one of `others`, and then reads nothing.
@@ -31,12 +32,15 @@ class Client {
   std::optional<int> exit_status() const { return exit_status_; }
 
  private:
+  bool await_room();
   void read();
 
   sandbox::SignalQueue signals_;
   sandbox::Fd input_;
   sandbox::Fd output_;
   std::mutex writing_;
+  bool is_deaf_ = false;  // Guarded by `writing_`.
+  std::atomic<bool> has_signalled_ = false;
   LineReader lines_;
   std::optional<int> exit_status_;
 };

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 #include <set>
+#include <stdexcept>
 
 #include "gateway/mcp/briefing.h"
 #include "gateway/mcp/jobs.h"
@@ -80,9 +81,15 @@ class Server {
     return sandbox::run_status::postern_failed;
   }
 
-  // A command can end its environment, so that must not be a way to have an edited policy trusted.
+  // A command can end its environment, so that must not be a way to have an edited policy trusted, or to shed one.
   void carry_policy_over(const StandingRun& run) {
-    loaded_.policy = run.gate.rulebook()->policies().front()->ir;
+    const std::shared_ptr<const Rulebook> rulebook = run.gate.rulebook();
+    if (rulebook->policies().size() > 1) {
+      throw std::runtime_error(
+          "the environment has ended, and no new one starts: a changed policy could only tighten the old one, and a "
+          "run begins with one policy. Read the policy's files, then start the server again.");
+    }
+    loaded_.policy = rulebook->policies().front()->ir;
     for (const std::filesystem::path& file : inputs_of(loaded_)) {
       if (run.enclosure.could_have_written(file)) exposed_.insert(file);
     }

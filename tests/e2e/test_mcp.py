@@ -10,6 +10,7 @@ from support.approvals import approve, events, pending, the_request
 from support.mcp import Mcp, calls
 from support.replays import replayed
 from support.waiting import descendant_named, descendants_of, state_of, wait_until
+from support.world import DEADLINE
 
 OWN_MOUNTS = os.readlink("/proc/self/ns/mnt")
 BACKENDS = pytest.mark.parametrize("backend", ["sandbox", "local"])
@@ -22,6 +23,18 @@ def until(name):
 
 def await_file(world, name):
     wait_until((world.workspace / name).exists)
+
+
+def send(server, text, **arguments):
+    """To a server that was started with no client library."""
+    params = {"name": "run", "arguments": {"command": text, **arguments}}
+    print(json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}), file=server.stdin)
+    server.stdin.flush()
+
+
+def converse(server, text):
+    send(server, text)
+    return json.loads(server.stdout.readline())["result"]["structuredContent"]
 
 
 @BACKENDS
@@ -232,6 +245,17 @@ def test_a_new_environment_keeps_the_policy_of_the_last(world):
         assert mcp.output("uname") == "Linux\n"
 
 
+def test_ending_the_environment_sheds_no_policy(world):
+    """On `local` a command could have written the policy, so a change only tightens."""
+    world.policy("deny exec uname")
+    server = world.start("mcp", "--backend", "local")
+    assert converse(server, "true")["exit_code"] == 0
+    world.policy("deny exec nproc")
+    assert [converse(server, text)["outcome"] for text in ("uname", "nproc")] == ["refused", "refused"]
+    assert converse(server, "kill -9 $PPID; sleep 1000")["outcome"] == "unknown"
+    assert server.wait(DEADLINE) == 125 and "no new one starts" in server.stderr.read()
+
+
 @BACKENDS
 def test_nothing_outlives_a_killed_server(world, backend):
     with Mcp(world, "--backend", backend) as mcp:
@@ -344,6 +368,14 @@ def test_open_calls_are_limited_and_a_signal_ends_them_on_record(world):
     outcomes = [json.loads(line)["result"]["structuredContent"]["outcome"] for line in server.stdout]
     assert (server.wait(), outcomes) == (143, ["unknown"] * 64)
     assert world.records()[-1]["exit_status"] == 143
+
+
+def test_a_signal_ends_a_server_whose_answer_is_not_read(world):
+    server = world.start("mcp")
+    send(server, "seq 100000", max_output=262144)
+    assert server.stdout.read(1) == "{"
+    server.terminate()
+    assert server.wait(DEADLINE) == 143 and world.records()[-1]["type"] == "end"
 
 
 def test_no_wall_is_announced_and_a_sealed_policy_refuses_it(world):
