@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/hub.h"
 #include "sandbox/bubblewrap/stage.h"
+#include "sandbox/container/stage.h"
 #include "sandbox/microvm/guest/init.h"
 #include "sandbox/steward/steward.h"
 #include "sandbox/unconfined/unconfined.h"
@@ -36,6 +37,7 @@ constexpr auto commands = std::to_array<Entry>({
 [[gnu::constructor(101)]] void dispatch_stage(int argc, char** argv) {
   postern::sandbox::become_stage_if_asked(argc, argv);
   postern::sandbox::become_unconfined_stage_if_asked(argc, argv);
+  postern::sandbox::container::become_stage_if_asked(argc, argv);
   postern::sandbox::microvm::become_init_if_asked(argc, argv);
   postern::sandbox::become_steward_if_asked(argc, argv);
 }

@@ -37,6 +37,12 @@ Enforcement of_file_rule(const Rule& rule, Wall wall) {
     remark.append(remark.empty() ? "" : "; ").append("on the paths that exist when the run starts");
   }
   if (wall == Wall::sandbox) return {State::enforced, "sandbox", remark};
+  const auto reaches_further = [](const policy::Pattern& pattern) {
+    return std::get<policy::FilePattern>(pattern).anchor != policy::Anchor::workspace;
+  };
+  if (std::ranges::any_of(rule.matcher.patterns, reaches_further)) {
+    remark.append(remark.empty() ? "" : "; ").append("the host's paths that it does not share stay out of reach");
+  }
   return {State::enforced, wall == Wall::container ? "container" : "microvm", remark};
 }
 
@@ -46,6 +52,13 @@ Enforcement of_added_authorities(const policy::Settings& settings) try {
   return {};
 } catch (const std::runtime_error& problem) {
   return missing(problem.what());
+}
+
+Enforcement of_capture(Wall wall) {
+  if (wall == Wall::sandbox || wall == Wall::container) return {};
+  if (wall == Wall::microvm) return missing("a microVM cannot enforce `network.capture`");
+  if (wall == Wall::running_container) return missing("a running container cannot enforce `network.capture`");
+  return no_sandbox();
 }
 
 // The proxy and the guard still judge what comes to them, but nothing makes the command come.
@@ -84,7 +97,10 @@ Enforcement enforcement_of(Setting setting, const policy::Policy& policy, Wall w
   }
   if (settings.has_default(setting)) return {};
   if (setting == Setting::network_ca) return of_added_authorities(settings);
-  if (setting == Setting::network_capture && wall != Wall::sandbox) return no_sandbox();
+  if (setting == Setting::network_capture) return of_capture(wall);
+  if (setting == Setting::sandbox_local_binding && wall == Wall::microvm) {
+    return missing("a microVM cannot enforce `sandbox.local_binding = false`");
+  }
   return {};
 }
 

@@ -12,6 +12,7 @@
 #include "grammar/text/text.h"
 #include "policy/ir/setting.h"
 #include "sandbox/bubblewrap/backend.h"
+#include "sandbox/container/backend.h"
 #include "sandbox/microvm/backend.h"
 #include "sandbox/unconfined/unconfined.h"
 
@@ -29,6 +30,7 @@ struct Entry {
 };
 
 constexpr auto registry = std::to_array<Entry>({
+    {"container", Wall::container, sandbox::make_container, "--image --container --user --cpus --memory --tools"},
     {"local", Wall::local, sandbox::make_unconfined, ""},
     {"microvm", Wall::microvm, sandbox::make_microvm, "--user --cpus --memory --tools"},
     {"sandbox", Wall::sandbox, sandbox::make_sandbox, ""},

@@ -15,6 +15,7 @@
 #include "gateway/shell_tool/text_ruling.h"
 #include "grammar/text/diagnostic.h"
 #include "policy/ir/setting.h"
+#include "sandbox/guest/guest.h"
 
 namespace postern::gateway {
 namespace {
@@ -64,17 +65,26 @@ class ShellTool {
   bool admit(Gate& gate, const sandbox::Invocation& invocation, const Enclosure& enclosure,
              ApprovedText& approved) const {
     const Placement placement = is_confined() && !enclosure.has_wall() ? Placement::unavailable : placement_;
-    const std::string search_path = search_path_in(invocation);
+    policy::shell::Question question = question_;
+    question.folder = invocation.directory;
+    // A guest has files of its own, and its own names for the host's.
+    const sandbox::Guest* const guest = enclosure.guest();
+    std::optional<sandbox::GuestFiles> guest_files;
+    if (guest != nullptr) guest_files.emplace(*guest);
+    const auto there = [&]() -> policy::Surroundings {
+      if (guest == nullptr) return here(search_path_in(invocation));
+      return {*guest_files, guest->roots, search_path_in(invocation), policy::now()};
+    };
     const std::shared_ptr<const Rulebook> rulebook = gate.rulebook();
-    const TextRuling judged = rule_on_text(*rulebook, question_, here(search_path), placement);
+    const TextRuling judged = rule_on_text(*rulebook, question, there(), placement);
     Particulars particulars{.rulebook = rulebook};
     if (needs_approval(judged.ruling)) particulars.showing = showing(placement);
-    particulars.identity = question_.text;
+    particulars.identity = question.text;
     particulars.judge = [&](const Rulebook& other) {
-      return std::vector{rule_on_text(other, question_, here(search_path), placement).ruling};
+      return std::vector{rule_on_text(other, question, there(), placement).ruling};
     };
     particulars.other_asks = [&](const policy::Policy& policy) {
-      return quorum_rules_met(policy, question_, here(search_path), placement);
+      return quorum_rules_met(policy, question, there(), placement);
     };
     const Admission admission = await_admission(gate, judged.ruling, std::move(particulars));
     if (const auto* refusal = std::get_if<Refusal>(&admission)) {

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 
-#include <mutex>
 #include <stdexcept>
 
 #include <fmt/core.h>
@@ -10,8 +9,7 @@
 #include "sandbox/bubblewrap/diagnosis.h"
 #include "sandbox/os/child.h"
 #include "sandbox/os/io.h"
-#include "sandbox/sockets/broker.h"
-#include "sandbox/stage/staged.h"
+#include "sandbox/stage/walled.h"
 
 namespace postern::sandbox {
 namespace {
@@ -46,63 +44,28 @@ Child spawn(const std::string& program, const FileWall& files, const SandboxOpti
           passed};
 }
 
-Channel identifying(Channel channel) {
-  channel.identify_senders();
-  return channel;
-}
-
-class Bubblewrap final : public Staged {
+class Bubblewrap final : public Walled {
  public:
   Bubblewrap(const std::string& program, FileWall& files, const SandboxOptions& options,
              std::pair<Channel, Channel> ends)
-      : Staged(identifying(std::move(ends.first))),
+      : Walled(std::move(ends.first), options, gate_port),
         program_(program),
         files_(files),
-        socket_rules_{options.stage.host_sockets, options.stage.local_binding, options.socket_paths},
-        bwrap_(spawn(program, files, options, ends.second)) {
-    const Fd encoded = memory_file({reinterpret_cast<const char*>(&options.stage), sizeof options.stage});
-    channel().send(protocol::options, 0, {encoded.get()});
-  }
+        bwrap_(spawn(program, files, options, ends.second)) {}
 
   ~Bubblewrap() override {
     hang_up();
-    if (!stage_) return;
-    stage_->kill();
-    bwrap_.wait();  // It reaps the stage, which the kernel allows only when the namespace is empty.
+    // It reaps the stage, which the kernel allows only when the namespace is empty.
+    if (kill_stage()) bwrap_.wait();
   }
 
   Listeners await_ready() override {
     if (!becomes_readable(channel().fd(), patience)) throw diagnosis("bubblewrap does not answer");
     std::optional<Message> ready = channel().receive();
     if (!ready) throw diagnosis(bwrap_.output());
-    require(*ready, protocol::ready, 3);
-    stage_.emplace(ready->sender);
-    stage_pid_ = ready->sender;
-    socket_requests_ = Channel(std::move(ready->files[1]));
-    files_.raise(ready->sender);
-    Listeners listeners{.network = std::move(ready->files[0]), .execs = std::move(ready->files[2])};
-    if (ready->number != 0) listeners.sockets = broker_sockets(listeners.execs, socket_rules_);
+    Listeners listeners = take_listeners(std::move(*ready));
+    files_.raise(stage_pid());
     return listeners;
-  }
-
-  Fd open_socket(int family) override {
-    const std::lock_guard lock(socket_mutex_);
-    std::optional<Message> reply;
-    if (socket_requests_.fd() >= 0 && socket_requests_.send(protocol::open_socket, family) &&
-        becomes_readable(socket_requests_.fd(), patience)) {
-      reply = socket_requests_.receive();
-    }
-    if (!reply) {
-      socket_requests_ = {};  // A late answer must not be taken for the next one.
-      throw std::runtime_error("the sandbox does not answer");
-    }
-    if (reply->number == EAFNOSUPPORT) return {};
-    require(*reply, protocol::socket, 1);
-    return std::move(reply->files[0]);
-  }
-
-  InnerPorts bind_ports(const std::vector<std::uint16_t>& ports) override {
-    return bind_inner_ports(stage_pid_, ports);
   }
 
  private:
@@ -111,18 +74,13 @@ class Bubblewrap final : public Staged {
   }
 
   std::runtime_error lost() override {
-    stage_->kill();
+    kill_stage();
     return std::runtime_error("the sandbox ended before the command did\n" + bwrap_.output());
   }
 
   std::string program_;
   FileWall& files_;
-  SocketRules socket_rules_;
   Child bwrap_;
-  std::optional<ProcessHandle> stage_;
-  pid_t stage_pid_ = 0;
-  std::mutex socket_mutex_;
-  Channel socket_requests_;
 };
 
 }  // namespace

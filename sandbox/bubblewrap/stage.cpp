@@ -17,18 +17,20 @@
 namespace postern::sandbox {
 namespace {
 
-StageOptions receive_options(const Channel& gate) {
+StageOptions options_in(const Message& message) {
   StageOptions options;
-  const std::string bytes = content_of(gate.receive().value().files.at(0));
+  const std::string bytes = content_of(message.files.at(0));
   if (bytes.size() != sizeof options) throw std::runtime_error("the sandbox's options arrived cut short");
   std::memcpy(&options, bytes.data(), sizeof options);
   return options;
 }
 
-// Returns the channel on which the gate asks for sockets. No copy of a listener stays inside.
+}  // namespace
+
 Channel lock_down(const Channel& gate) {
-  const Fd network = listen_on_loopback(gate_port);
-  const StageOptions options = receive_options(gate);
+  const Message first = gate.receive().value();
+  const StageOptions options = options_in(first);
+  const Fd network = listen_on_loopback(static_cast<std::uint16_t>(first.number));
   // Landlock is cheaper than the broker, but knows no exceptions.
   const bool can_broker = can_broker_sockets();
   const bool settled = options.host_sockets || (!(options.names_sockets && can_broker) && fence_unix_sockets());
@@ -41,17 +43,17 @@ Channel lock_down(const Channel& gate) {
   return std::move(ours);
 }
 
-void serve(const Channel& gate) {
+void serve_as_first_process(const Channel& gate) {
   // The command runs as the same user. This keeps it from tracing us, and from taking our descriptors.
   const auto close_up = [] { checked(::prctl(PR_SET_DUMPABLE, 0), "cannot make the stage non-dumpable"); };
   serve_job(gate, lock_down(gate), close_up, [] { ::kill(-1, SIGKILL); });
 }
 
-}  // namespace
-
 void become_stage_if_asked(int argc, char** argv) {
   // Anywhere but as process 1 of its own namespace, the stage's last act would kill all of the user's processes.
-  if (argc == 3 && std::strcmp(argv[1], protocol::stage_flag) == 0 && ::getpid() == 1) run_stage(argv[2], serve);
+  if (argc == 3 && std::strcmp(argv[1], protocol::stage_flag) == 0 && ::getpid() == 1) {
+    run_stage(argv[2], serve_as_first_process);
+  }
 }
 
 bool is_inside_sandbox() {

@@ -3,7 +3,16 @@
 // everything else inside; and it ends when the gate does.
 #pragma once
 
+#include "sandbox/os/channel.h"
+
 namespace postern::sandbox {
+
+// Takes the gate's options, loads the filters and hands over the listeners, of which no copy stays inside. Returns the
+// channel on which the gate asks for sockets.
+Channel lock_down(const Channel& gate);
+
+// All of the stage's work. Its last act kills every other process of its PID namespace.
+void serve_as_first_process(const Channel& gate);
 
 // If these are the stage's arguments, runs it and never returns. It needs no static initialiser to have run.
 void become_stage_if_asked(int argc, char** argv);

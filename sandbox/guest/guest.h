@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -20,6 +21,8 @@ inline constexpr const char* guest_workspace = "/workspace";
 inline constexpr const char* guest_home = "/home/agent";
 inline constexpr const char* guest_tools = "/opt/tools";
 inline constexpr const char* guest_search_path = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+// These are in memory, and gone afterwards.
+inline constexpr std::array scratch_folders{"/tmp", "/var/tmp", "/run", guest_home};
 inline constexpr uid_t agent_id = 1000;  // Of the user and of its group.
 
 // A folder of the host, and where the guest has it. Both are absolute and normal.

@@ -151,7 +151,11 @@ std::vector<int> FileWall::descriptors() const {
 
 const std::string& FileWall::own_program() const { return parts_->own_program; }
 
-void FileWall::raise(pid_t init) { parts_->keeper.emplace(parts_->plan, init); }
+void FileWall::raise(pid_t init) { raise(init, plan()); }
+
+void FileWall::raise(pid_t init, const MountPlan& inside) { parts_->keeper.emplace(inside, init); }
+
+const MountPlan& FileWall::plan() const { return parts_->plan; }
 
 const std::vector<std::string>& FileWall::warnings() const { return parts_->plan.warnings; }
 

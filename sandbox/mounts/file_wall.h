@@ -13,6 +13,7 @@
 #include "policy/load/load.h"
 #include "sandbox/mounts/excerpt.h"
 #include "sandbox/mounts/incident.h"
+#include "sandbox/plan/mount_plan.h"
 
 namespace postern::sandbox {
 
@@ -37,6 +38,9 @@ class FileWall {
   // sandbox's first process, as the host numbers it; it is killed if a lost cover cannot be put back.
   // Until then every process inside must stay in `/` and hold no folder open, or it would be beneath the covers.
   void raise(pid_t init);
+  // For a wall that has the host's folders at other paths: `inside` is `plan()`, moved there.
+  void raise(pid_t init, const MountPlan& inside);
+  const MountPlan& plan() const;
 
   // Lines for the user before the command starts, safe to print.
   const std::vector<std::string>& warnings() const;

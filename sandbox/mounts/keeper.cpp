@@ -1,9 +1,6 @@
 #include "sandbox/mounts/keeper.h"
 
-#include <linux/nsfs.h>
 #include <poll.h>
-#include <sched.h>
-#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -18,6 +15,7 @@
 #include "sandbox/mounts/cover_watch.h"
 #include "sandbox/mounts/host_files.h"
 #include "sandbox/mounts/mounter.h"
+#include "sandbox/os/forked.h"
 
 namespace postern::sandbox {
 namespace {
@@ -45,26 +43,12 @@ std::string hear(const Fd& channel, int flags = 0) {
   return message;
 }
 
-// Lets go of the terminal, its signals and all that Postern has open.
-void detach(const Fd& channel) {
-  sigset_t all{};
-  ::sigfillset(&all);
-  ::sigprocmask(SIG_SETMASK, &all, nullptr);
-  ::setsid();
-  ::umask(0);
-  if (channel.get() > 0) ::close_range(0, channel.get() - 1, 0);
-  ::close_range(channel.get() + 1, ~0U, 0);
-}
-
 void join(pid_t init) {
   constexpr std::string_view failure = "cannot join the sandbox to mount its covers";
   if (std::filesystem::read_symlink(fmt::format("/proc/{}/cwd", init)) != "/") {
     throw std::runtime_error("the sandbox has left / before its covers were mounted");
   }
-  const Fd mounts(checked(::open(fmt::format("/proc/{}/ns/mnt", init).c_str(), O_RDONLY), failure));
-  const Fd owner(checked(::ioctl(mounts.get(), NS_GET_USERNS), failure));
-  checked(::setns(owner.get(), CLONE_NEWUSER), failure);
-  checked(::setns(mounts.get(), CLONE_NEWNS), failure);
+  join_namespace(init, "mnt", failure);
 }
 
 void keep(const MountPlan& plan, Mounter& mounter, const Fd& channel, const Fd& sandbox) {
@@ -83,7 +67,7 @@ void keep(const MountPlan& plan, Mounter& mounter, const Fd& channel, const Fd& 
 }
 
 [[noreturn]] void run_keeper(const MountPlan& plan, pid_t init, const Fd& channel) {
-  detach(channel);
+  detach(channel.get());
   const Fd sandbox(static_cast<int>(::syscall(SYS_pidfd_open, init, 0)));
   bool is_ready = false;
   try {

@@ -1,18 +1,13 @@
 #include "sandbox/network/inner_ports.h"
 
-#include <fcntl.h>
-#include <linux/nsfs.h>
 #include <netinet/in.h>
-#include <sched.h>
-#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <optional>
 
-#include <fmt/core.h>
-
 #include "sandbox/os/channel.h"
+#include "sandbox/os/forked.h"
 
 namespace postern::sandbox {
 namespace {
@@ -29,11 +24,9 @@ Fd bound(int type, in_addr_t host, std::uint16_t port) {
 }
 
 // Each message has a socket, or an errno.
-[[noreturn]] void join_and_bind(const Fd& network, const std::vector<std::uint16_t>& ports, const Channel& parent) {
+[[noreturn]] void join_and_bind(pid_t member, const std::vector<std::uint16_t>& ports, const Channel& parent) {
   try {
-    const Fd owner(checked(::ioctl(network.get(), NS_GET_USERNS), failure));
-    checked(::setns(owner.get(), CLONE_NEWUSER), failure);
-    checked(::setns(network.get(), CLONE_NEWNET), failure);
+    join_namespace(member, "net", failure);
     parent.send(0, 0, {bound(SOCK_DGRAM, INADDR_LOOPBACK, dns_port).get()});
     for (const std::uint16_t port : ports) parent.send(0, 0, {bound(SOCK_STREAM, INADDR_ANY, port).get()});
   } catch (const std::system_error& error) {
@@ -46,10 +39,9 @@ Fd bound(int type, in_addr_t host, std::uint16_t port) {
 
 // Only a process with one thread can join a user namespace.
 InnerPorts bind_inner_ports(pid_t member, const std::vector<std::uint16_t>& ports) {
-  const Fd network(checked(::open(fmt::format("/proc/{}/ns/net", member).c_str(), O_RDONLY | O_CLOEXEC), failure));
   auto [ours, theirs] = Channel::make_pair();
   const pid_t helper = checked(::fork(), failure);
-  if (helper == 0) join_and_bind(network, ports, theirs);
+  if (helper == 0) join_and_bind(member, ports, theirs);
   theirs = {};
 
   InnerPorts result;

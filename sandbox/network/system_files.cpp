@@ -13,9 +13,6 @@
 namespace postern::sandbox {
 namespace {
 
-// Every name has an answer, so a search domain would change the name that is judged.
-constexpr std::string_view resolver_config = "nameserver 127.0.0.1\nsearch .\noptions ndots:0\n";
-
 std::string first_word(std::string_view line) {
   const std::vector<std::string_view> words = grammar::split(line, " \t\r=");
   return words.empty() ? "" : grammar::lower_case(words.front());

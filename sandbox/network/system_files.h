@@ -13,6 +13,9 @@ namespace postern::sandbox {
 // Where Postern's binary is put if its own path will not do inside.
 inline constexpr std::string_view spare_program_path = "/run/postern-tunnel";
 
+// Every name has an answer, so a search domain would change the name that is judged.
+inline constexpr std::string_view resolver_config = "nameserver 127.0.0.1\nsearch .\noptions ndots:0\n";
+
 // The host's `ssh_config`, with `program tunnel` as the way to every host.
 std::string ssh_config_through(std::string_view program, std::string_view host_config);
 // The lines of a hosts file that name loopback. The others would keep their names from the resolver.

@@ -5,7 +5,6 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include <array>
 #include <csignal>
 
 #include "sandbox/os/io.h"
@@ -38,11 +37,10 @@ class SpawnSettings {
   SpawnSettings(const SpawnSettings&) = delete;
   SpawnSettings& operator=(const SpawnSettings&) = delete;
 
-  pid_t spawn(std::vector<std::string>& words) const {
+  pid_t spawn(std::vector<std::string>& words, std::vector<std::string>& environment) const {
     pid_t pid = 0;
-    const std::array<char*, 1> no_environment{};
     const int error = ::posix_spawn(&pid, words.front().c_str(), &files_, &attributes_, exec_list(words).data(),
-                                    no_environment.data());
+                                    exec_list(environment).data());
     if (error != 0) throw std::system_error(error, std::generic_category(), "cannot run " + words.front());
     return pid;
   }
@@ -54,10 +52,11 @@ class SpawnSettings {
 
 }  // namespace
 
-Child::Child(std::vector<std::string> words, const std::vector<int>& passed) : output_(memory_file()) {
+Child::Child(std::vector<std::string> words, const std::vector<int>& passed, std::vector<std::string> environment)
+    : output_(memory_file()) {
   // If it were left ignored, the kernel would reap the child and its pid could be reused before we kill it.
   std::signal(SIGCHLD, SIG_DFL);
-  pid_ = SpawnSettings(output_.get(), passed).spawn(words);
+  pid_ = SpawnSettings(output_.get(), passed).spawn(words, environment);
 }
 
 Child::~Child() {

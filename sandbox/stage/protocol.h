@@ -22,7 +22,8 @@ enum Kind : std::int32_t {
   socket,    // With the socket; or without, and the number is errno.
 
   // From the gate.
-  options,      // The first message to a sandbox. With its StageOptions, as they lie in memory.
+  options,  // The first message to a sandbox. With its StageOptions, as they lie in memory.
+  // The number is the port to listen on.
   start,        // With the encoded command, then each stream whose bit is set in the number.
   signal,       // The number is the signal.
   resume,       // The number is a Ground.

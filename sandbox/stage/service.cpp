@@ -4,9 +4,11 @@
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 
 #include <csignal>
 #include <cstdio>
+#include <fstream>
 
 #include "sandbox/os/signals.h"
 #include "sandbox/stage/job.h"
@@ -53,6 +55,20 @@ bool report(const Channel& gate, Job& job, const std::function<void()>& clear_ou
   return true;
 }
 
+// Orphans become the stage's children, so each round reaches the next generation. A child's number is its own until it
+// is reaped.
+void kill_descendants() {
+  while (true) {
+    std::vector<pid_t> killed;
+    std::ifstream children("/proc/thread-self/children");
+    for (pid_t child = 0; children >> child;) {
+      if (::kill(child, SIGKILL) == 0) killed.push_back(child);
+    }
+    if (killed.empty()) return;
+    for (const pid_t child : killed) ::waitpid(child, nullptr, 0);
+  }
+}
+
 }  // namespace
 
 void run_stage(const char* channel_number, void (*work)(const Channel& gate)) {
@@ -75,6 +91,13 @@ Fd listen_on_loopback(std::uint16_t port) {
   return listener;
 }
 
+std::uint16_t port_of(const Fd& listener) {
+  sockaddr_in address{};
+  socklen_t size = sizeof address;
+  checked(::getsockname(listener.get(), reinterpret_cast<sockaddr*>(&address), &size), "cannot find the gate's port");
+  return ntohs(address.sin_port);
+}
+
 void serve_job(const Channel& gate, const Channel& socket_requests, const std::function<void()>& before_start,
                const std::function<void()>& clear_out) {
   std::optional<Message> start = gate.receive();
@@ -95,6 +118,14 @@ void serve_job(const Channel& gate, const Channel& socket_requests, const std::f
       if (!report(gate, job, clear_out)) return;
     }
   }
+}
+
+void serve_job_among_others(const Channel& gate, const Channel& socket_requests) {
+  checked(::prctl(PR_SET_CHILD_SUBREAPER, 1), "cannot adopt the command's orphans");
+  // A signal for all that is called `postern` must leave the stage to clear out.
+  const auto outlast_gate = [] { block_signals({SIGHUP, SIGINT, SIGQUIT, SIGTERM}); };
+  serve_job(gate, socket_requests, outlast_gate, kill_descendants);
+  kill_descendants();
 }
 
 }  // namespace postern::sandbox

@@ -13,10 +13,13 @@ namespace postern::sandbox {
 
 // On 127.0.0.1. With port 0 the kernel picks one.
 Fd listen_on_loopback(std::uint16_t port);
+std::uint16_t port_of(const Fd& listener);
 
 // Starts the command when the gate says so, and returns once it has ended or the gate has gone. `clear_out` kills what
 // the command left behind. `socket_requests` may be empty.
 void serve_job(const Channel& gate, const Channel& socket_requests, const std::function<void()>& before_start,
                const std::function<void()>& clear_out);
+// The same, where the stage has no PID namespace to itself. It kills its descendants, and nothing else.
+void serve_job_among_others(const Channel& gate, const Channel& socket_requests);
 
 }  // namespace postern::sandbox

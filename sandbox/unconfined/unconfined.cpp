@@ -1,19 +1,13 @@
 #include "sandbox/unconfined/unconfined.h"
 
-#include <netinet/in.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
-#include <csignal>
 #include <cstring>
 #include <filesystem>
-#include <fstream>
 
 #include "sandbox/exec/listener.h"
 #include "sandbox/os/child.h"
 #include "sandbox/os/io.h"
-#include "sandbox/os/signals.h"
 #include "sandbox/stage/service.h"
 #include "sandbox/stage/staged.h"
 
@@ -21,20 +15,6 @@ namespace postern::sandbox {
 namespace {
 
 constexpr const char* unconfined_flag = "--unconfined-stage";
-
-// Orphans become the stage's children, so each round reaches the next generation. A child's number is its own until it
-// is reaped.
-void kill_descendants() {
-  while (true) {
-    std::vector<pid_t> killed;
-    std::ifstream children("/proc/thread-self/children");
-    for (pid_t child = 0; children >> child;) {
-      if (::kill(child, SIGKILL) == 0) killed.push_back(child);
-    }
-    if (killed.empty()) return;
-    for (const pid_t child : killed) ::waitpid(child, nullptr, 0);
-  }
-}
 
 void hand_over_exec_listener(const Channel& gate) {
   Fd execs;
@@ -48,19 +28,8 @@ void hand_over_exec_listener(const Channel& gate) {
 }
 
 void serve_unconfined(const Channel& gate) {
-  checked(::prctl(PR_SET_CHILD_SUBREAPER, 1), "cannot adopt the command's orphans");
   hand_over_exec_listener(gate);
-  // A signal for all that is called `postern` must leave the stage to clear out.
-  const auto outlast_gate = [] { block_signals({SIGHUP, SIGINT, SIGQUIT, SIGTERM}); };
-  serve_job(gate, {}, outlast_gate, kill_descendants);
-  kill_descendants();
-}
-
-std::uint16_t port_of(const Fd& listener) {
-  sockaddr_in address{};
-  socklen_t size = sizeof address;
-  checked(::getsockname(listener.get(), reinterpret_cast<sockaddr*>(&address), &size), "cannot find the gate's port");
-  return ntohs(address.sin_port);
+  serve_job_among_others(gate, {});
 }
 
 class Unconfined final : public Staged {

@@ -11,6 +11,7 @@ from pathlib import Path
 BENCHMARKS = [
     "approvals",
     "c_project",
+    "container",
     "decide",
     "diff",
     "evidence",

@@ -11,9 +11,10 @@ import tarfile
 from pathlib import Path
 
 IMAGE = "localhost/postern-test"
+PODMAN = ("podman", "--runtime=runc", "--cgroup-manager=cgroupfs")
 PROGRAMS = """bash sh curl env id whoami cat ls cp mv rm mkdir rmdir ln chmod touch stat head tail tr wc sort cut tee
     sleep true false echo printf test pwd readlink realpath dirname basename date seq yes dd grep sed find xargs stty
-    tty uname nproc timeout setsid nohup mount umount unshare sha256sum base64 mktemp kill ps""".split()
+    tty uname nproc timeout setsid nohup mount umount unshare sha256sum base64 mktemp kill ps busybox""".split()
 TEXTS = {
     "etc/passwd": "root:x:0:0:root:/root:/bin/bash\nnobody:x:65534:65534:nobody:/:/bin/false\n",
     "etc/group": "root:x:0:\nnogroup:x:65534:\n",
@@ -23,8 +24,7 @@ TEXTS = {
 
 
 def podman(*words, **options):
-    return subprocess.run(["podman", "--runtime=runc", "--cgroup-manager=cgroupfs", *map(str, words)],
-                          capture_output=True, **{"text": True, "check": True, **options})
+    return subprocess.run([*PODMAN, *map(str, words)], capture_output=True, **{"text": True, "check": True, **options})
 
 
 def limits():

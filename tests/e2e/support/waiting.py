@@ -38,3 +38,14 @@ def descendants_of(pid):
 def descendant_named(pid, name):
     """The nearest one."""
     return next(child for child in descendants_of(pid) if Path(f"/proc/{child}/comm").read_text() == name + "\n")
+
+
+def processes_mentioning(text):
+    """Those whose command line has the text."""
+    def command_line(entry):
+        try:
+            return (entry / "cmdline").read_bytes()
+        except OSError:
+            return b""
+
+    return [int(entry.name) for entry in Path("/proc").glob("[0-9]*") if text.encode() in command_line(entry)]
