@@ -2,6 +2,8 @@
 
 #include <sys/resource.h>
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "grammar/text/diagnostic.h"
@@ -19,24 +21,25 @@ std::string read_only_mount(std::string_view source, std::string_view target) {
 }
 
 // podman's defaults are higher than some machines allow.
-std::string own_limit(std::string_view name, __rlimit_resource resource) {
+std::string own_limit(std::string_view name, __rlimit_resource resource, rlim_t most) {
   rlimit limit{};
   checked(::getrlimit(resource, &limit), "cannot read a limit");
-  const auto text = [](rlim_t value) { return value == RLIM_INFINITY ? "-1" : std::to_string(value); };
-  return fmt::format("--ulimit={}={}:{}", name, text(limit.rlim_cur), text(limit.rlim_max));
+  return fmt::format("--ulimit={}={}:{}", name, std::min(limit.rlim_cur, most), std::min(limit.rlim_max, most));
 }
 
 Words engine_options(const Engine& engine) {
   // The stage needs these to make its user namespace, and has lost them before it calls the gate.
   if (!engine.is_podman()) return {"--cap-add=SETFCAP", "--cap-add=SYS_ADMIN"};
+  constexpr rlim_t most_files = 1 << 20;
+  constexpr rlim_t least_pid_max = 32768;  // podman lowers its own limit on processes to the kernel's `pid_max`.
   return {"--cap-add=SETFCAP",
           "--pid=private",
           "--uts=private",
           "--env-host=false",
           "--http-proxy=false",
           "--image-volume=ignore",
-          own_limit("nofile", RLIMIT_NOFILE),
-          own_limit("nproc", RLIMIT_NPROC)};
+          own_limit("nofile", RLIMIT_NOFILE, most_files),
+          own_limit("nproc", RLIMIT_NPROC, least_pid_max)};
 }
 
 void add_size(Words& words, const BackendOptions& options) {

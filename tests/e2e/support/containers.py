@@ -4,7 +4,6 @@ import fcntl
 import hashlib
 import io
 import re
-import resource
 import shutil
 import subprocess
 import tarfile
@@ -29,8 +28,7 @@ def podman(*words, **options):
 
 def limits():
     """podman's own limits are higher than some machines allow."""
-    files, processes = (resource.getrlimit(kind)[1] for kind in (resource.RLIMIT_NOFILE, resource.RLIMIT_NPROC))
-    return [f"--ulimit=nofile={files}:{files}", f"--ulimit=nproc={processes}:{processes}"]
+    return ["--ulimit=nofile=1024:1024", "--ulimit=nproc=1024:1024"]
 
 
 def archive():
