@@ -2,18 +2,20 @@
 
 import hashlib
 import json
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from support.approvals import asks, events, make_key, the_request
+from support.balancer import Balancer
 from support.hooks import call
-from support.hub import sync
+from support.hub import Hub, sync
 from support.hub_approvals import approve, await_request, await_state, deny, detail, inbox
 from support.people import Person, join
 from support.proxy import Proxy, wait_until
 from support.replays import replay, replay_forged
-from support.world import DEADLINE
+from support.world import DEADLINE, World
 
 RULES = 'allow http GET a.test\nrefunds: ask http POST a.test because "Money leaves"\n'
 LONG = ("--hold", "10m")
@@ -302,6 +304,79 @@ def test_without_the_hub_only_earlier_approvals_work_and_once_each(hub, world, o
     assert approve(bob, id).ok
     await_state(bob, id, "approved")
     assert status(post(proxy)) == 200 and events(world).count("used") == 2
+
+
+def test_programs_and_shell_text_are_told_of_the_outage_too(hub, world):
+    hub.publish("ask exec touch\ndeny exec rm")
+    hub.login(world)
+    hub.kill()
+    program = world.shell("mkdir allowed; rm -r allowed; touch asked", *NONE)
+    text = world.postern("run", *NONE, "-c", "touch asked")
+    assert UNREACHABLE in program.stderr and UNREACHABLE in text.stderr and "postern pending" not in text.stderr
+    assert (program.returncode, text.returncode) == (126, 126)
+    assert (world.workspace / "allowed").exists() and not (world.workspace / "asked").exists()
+
+
+def test_an_approval_that_reaches_its_gate_late_does_not_last_longer(hub, world, origin, people):
+    _, bob, _ = people
+    proxy = gate(hub, world, origin, *LONG, rules=RULES + "set approval.expiry = 1h")
+    for minutes, expected in [(61, "expired: it was not used in time"), (50, "200 OK")]:
+        client = post(proxy)
+        request = await_request(bob)
+        hub.sql("INSERT INTO approval_answers (request, person, approves, signature, given_at) VALUES "
+                f"('{request['id']}', 'bob', true, '{bob.sign(request['approve_text'])}', "
+                f"now() - interval '{minutes} minutes')")
+        assert expected in client.response()[0]
+        wait_until(lambda: not inbox(bob))
+    assert len(origin.requests) == 1
+    assert events(world) == ["requested", "approved", "expired", "requested", "approved", "used"]
+
+
+def test_no_approval_is_used_twice_when_a_replica_dies_and_the_database_forgets(operator, own_postgres, world, origin):
+    first = Hub(operator, own_postgres)
+    second = first.replica()
+    bob = join(first, "bob", "approver").at(second.url)
+    first.publish(RULES)
+    with Balancer(first, second) as balancer:
+        first.login(world, owner="ann", url=balancer.url)
+        proxy = Proxy(world, "", *NONE, a=origin)
+        post(proxy).response()
+        request = await_request(bob)
+        id, signature = request["id"], bob.sign(request["approve_text"])
+        first.kill()
+        assert approve(bob, id, signature).ok
+        await_state(bob, id, "approved")
+
+        own_postgres.stop(signal.SIGQUIT)
+        assert status(post(proxy)) == 200 and UNREACHABLE in post(proxy).response()[0]
+        own_postgres.start()
+        again = the_request(world)["id"]
+        wait_until(lambda: second.get("/healthz").ok)
+        wait_until(lambda: [each["id"] for each in inbox(bob)] == [again])
+
+        # As after a failover to a standby that lagged, the hub offers the spent approval again.
+        second.sql(f"UPDATE approvals SET state = 'approved', is_over = false WHERE id = '{id}'")
+        plant(second, again, "bob", signature)
+        wait_until(lambda: f"request {again} does not count" in proxy.said())
+        assert status(post(proxy)) == 403 and len(origin.requests) == 1
+        assert events(world) == ["requested", "approved", "used", "requested"]
+
+
+def test_an_agent_in_a_loop_does_not_crowd_others_out_of_the_inbox(hub, world, origin, people):
+    _, bob, _ = people
+    proxy = gate(hub, world, origin, *NONE)
+    for client in [post(proxy, f"amount={amount}") for amount in range(201)]:
+        assert status(client) == 403
+    other = World(world.binary, world.mkdir(world.root / "other"), world.uid)
+    hub.login(other, name="quiet")
+    quiet = Proxy(other, "", *NONE, a=origin)
+    try:
+        post(quiet).response()
+        listing = bob.get("/api/v1/approvals").json()
+    finally:
+        quiet.stop()
+    assert listing["more"] and len(listing["approvals"]) == 200
+    assert [each["gate_name"] for each in listing["approvals"]].count("quiet") == 1
 
 
 def test_approvals_that_race_on_two_replicas_let_one_request_through(hub, world, origin, people):

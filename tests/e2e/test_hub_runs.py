@@ -103,15 +103,49 @@ def test_a_code_ends_and_cannot_be_guessed(hub, world, ann):
     assert run.returncode == 125 and not has_run(world)
 
 
-def test_a_proxy_belongs_to_a_person_too_and_its_wait_can_be_ended(hub, world, ann):
-    proxy = world.start("proxy", "--listen", "127.0.0.1:0")
-    shown_code(proxy)
-    proxy.send_signal(signal.SIGTERM)
-    assert proxy.communicate(timeout=DEADLINE)[0] == "" and proxy.returncode != 0
+@pytest.mark.parametrize("words, command", [(["run", "-c", "touch ran"], "touch ran"), (["mcp"], "postern mcp"),
+                                            (["proxy", "--listen", "127.0.0.1:0"], "postern proxy")])
+def test_every_kind_of_run_waits_and_its_wait_can_be_ended(hub, world, ann, words, command):
+    run = world.start(*words, "--quiet")
+    shown_code(run)
+    run.send_signal(signal.SIGTERM)
+    assert run.communicate(timeout=DEADLINE)[0] == "" and run.returncode != 0
+    assert not has_run(world) and not starts(world)
 
-    proxy = world.start("proxy", "--listen", "127.0.0.1:0")
-    assert confirm(ann, shown_code(proxy)[1]).ok and proxy.stdout.readline().startswith("listening on")
-    assert [start["hub"]["confirmed_by"] for start in wait_until(lambda: starts(world))] == ["ann"]
+    assert confirm(ann, shown_code(world.start(*words))[1]).json()["command"] == command
+    [record] = wait_until(lambda: starts(world))
+    assert (record["hub"]["confirmed_by"], record["user"]["uid"]) == ("ann", os.getuid())
+    assert " ".join(record["command"]).endswith(command)
+
+
+def test_rules_that_are_published_during_the_wait_hold_from_the_start(hub, world, ann):
+    world.write("open", "for all\n")
+    world.write("plans", "for few\n")
+    run = start(world, "cat", "open", "plans")
+    code = shown_code(run)[1]
+    serial = hub.publish("deny read plans")
+    assert confirm(ann, code).ok
+    assert run.communicate(timeout=DEADLINE)[0] == "for all\n"
+    [record] = starts(world)
+    assert record["hub"]["rules"] == serial
+    assert world.postern("audit", "export", "evidence").returncode == 0
+    assert "plans" in (world.workspace / f"evidence/policies/{record['policy']}.json").read_text()
+
+
+def test_the_hub_is_not_sent_a_credential_in_the_command(world, ann):
+    run = world.start("run", "--credential", "PAY@a.test", "--", "echo", "with plain-value-1", world.home,
+                      env={"PAY": "plain-value-1"})
+    assert confirm(ann, shown_code(run)[1]).json()["command"] == f"echo with $PAY {world.home}"
+    assert run.wait(DEADLINE) == 0
+
+
+def test_a_revoked_gate_gets_no_confirmation(hub, world, ann):
+    run = start(world)
+    code = shown_code(run)[1]
+    hub.sql("UPDATE gates SET revoked_at = now()")
+    assert confirm(ann, code).status_code == 404
+    assert "revoked this gate" in run.communicate(timeout=DEADLINE)[1]
+    assert run.returncode == 125 and not has_run(world)
 
 
 def test_whoever_confirmed_is_shown_as_the_starter_and_cannot_approve(hub, world):
