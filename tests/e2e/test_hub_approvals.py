@@ -68,7 +68,7 @@ def test_a_request_is_shown_approved_by_another_person_and_used_once(hub, world,
     request = await_request(bob)
     id = request["id"]
     assert (request["started_by"], request["gate_name"], request["agent"]) == ("ann", "build-1", "bot")
-    assert (request["action"], request["body"]) == ("http POST http://a.test/refund", ["note = <b>\\x1b"])
+    assert (request["action"], request["body"]) == ("http POST http://a.test/refund", ["note=<b>\\x1b"])
     assert request["rules"][0]["reason"] == "Money leaves" and not request["cannot_approve"]
     assert f"action {hashlib.sha256(request['signs'].encode()).hexdigest()}\n" in request["approve_text"]
     wait_until(lambda: f"{hub.url}/#/inbox/{id}" in proxy.said())

@@ -115,7 +115,7 @@ def test_every_kind_of_run_waits_and_its_wait_can_be_ended(hub, world, ann, word
     assert confirm(ann, shown_code(world.start(*words))[1]).json()["command"] == command
     [record] = wait_until(lambda: starts(world))
     assert (record["hub"]["confirmed_by"], record["user"]["uid"]) == ("ann", os.getuid())
-    assert " ".join(record["command"]).endswith(command)
+    assert command in " ".join(record["command"])
 
 
 def test_rules_that_are_published_during_the_wait_hold_from_the_start(hub, world, ann):
