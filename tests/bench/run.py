@@ -19,6 +19,7 @@ BENCHMARKS = [
     "hook",
     "hosts",
     "https",
+    "hub",
     "lint",
     "mcp",
     "microvm",

@@ -1,21 +1,24 @@
 """A hub's evidence archive: uploads, cosignatures, alarms, search and exports."""
 
 import base64
+import copy
 import hashlib
 import json
 import shutil
-import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from conftest import scratch_folder
 from support.audit import audit, audit_json, run_true
-from support.hooks import call
+from support.hooks import call, message
 from support.hub import sync
 from support.hub_evidence import Download, alarms, await_uploaded, lines_of, log_of, search, upload
+from support.mcp import Mcp
 from support.people import Person, join
 from support.proxy import Proxy, wait_until
+from support.simulated_gate import UPLOADS, SimulatedGate, Tree
 from support.world import World
 
 
@@ -40,7 +43,7 @@ def open_alarms(hub, kind):
     return next(int(line.removeprefix(prefix)) for line in hub.get("/metrics").text.splitlines() if prefix in line)
 
 
-def test_runs_hooks_and_proxies_upload_by_themselves(hub, world, origin, auditor):
+def test_runs_hooks_proxies_and_mcp_upload_by_themselves(hub, world, origin, auditor):
     run_true(world)
     assert "not logged in" in audit(world, "upload", status=2)
     hub.publish("allow http GET a.test")
@@ -53,6 +56,10 @@ def test_runs_hooks_and_proxies_upload_by_themselves(hub, world, origin, auditor
     assert proxy.status("http://a.test/") == 200
     await_uploaded(auditor, world)
     proxy.stop()
+    await_uploaded(auditor, world)
+    with Mcp(world) as server:
+        assert not server.finish(server.begin("run", command="true")).is_error
+        await_uploaded(auditor, world)
     await_uploaded(auditor, world)
 
     assert upload(world) == upload(world) == len(lines_of(world))
@@ -76,6 +83,43 @@ def test_what_was_written_during_an_outage_arrives_afterwards(hub, world, audito
     hook(world)
     await_uploaded(auditor, world)
     assert Download(auditor, world).lines == lines_of(world)
+
+
+def test_a_proxy_catches_up_after_an_outage_with_nothing_new_to_record(hub, world, origin, auditor):
+    hub.publish("allow http GET a.test")
+    hub.login(world)
+    proxy = Proxy(world, "", a=origin)
+    hub.stop()
+    assert [proxy.status(f"http://{host}/") for host in ["a.test", "b.test"]] == [200, 403]
+    hub.start()
+    await_uploaded(auditor, world)
+    assert [each["event"] for each in search(auditor, verdict="deny")] == ["deny"]
+    assert origin.received() == ["GET /"] and "not uploaded" not in proxy.said()
+
+
+def test_a_gate_uploads_before_it_logs_out_and_a_revoked_one_cannot(hub, world, auditor):
+    run_true(world)
+    hub.login(world)
+    left = world.postern("logout")
+    assert (left.returncode, left.stderr) == (0, "") and Download(auditor, world).lines == lines_of(world)
+    kept = lines_of(world)
+
+    run_true(world)
+    gate = hub.login(world)
+    assert join(hub, "root", "administrator").post(f"/api/v1/gates/{gate}/revoke").ok
+    assert "revoked" in audit(world, "upload", status=1)
+    left = world.postern("logout")
+    assert left.returncode == 0 and "the log is not uploaded" in left.stderr
+    assert Download(auditor, world).lines == kept
+
+
+def test_a_gate_that_is_not_logged_in_starts_no_sender(world):
+    trace = world.root / "trace"
+    result = world.host("strace", "-fqq", "-o", trace, "-etrace=%file", world.binary, "hook", "claude",
+                        input=message(world, "claude", "Bash", {"command": "ls"}))
+    calls = trace.read_text()
+    assert result.returncode == 0 and len(world.records()) == 1
+    assert calls.count("execve(") == 1 and "upload" not in calls
 
 
 def test_a_long_backlog_and_a_large_policy_go_in_pieces(hub, world, origin, auditor):
@@ -124,7 +168,8 @@ def test_a_rollback_and_a_fork_raise_alarms_and_are_never_cosigned(hub, world, a
     close = f"/api/v1/alarms/{alarm['id']}/close"
     administrator = join(hub, "root", "administrator")
     assert [each.post(close).status_code for each in (auditor, administrator, administrator)] == [403, 200, 404]
-    assert [(each["kind"], each["closed_by"]) for each in alarms(auditor, "all")] == [("fork", None), ("rollback", "root")]
+    closers = [(each["kind"], each["closed_by"]) for each in alarms(auditor, "all")]
+    assert closers == [("fork", None), ("rollback", "root")]
 
     # Nor does a new key and a new enrolment get the other history cosigned.
     assert world.postern("logout").returncode == 0
@@ -227,6 +272,7 @@ def test_a_silent_gate_raises_one_alarm_which_closes_when_it_is_back(hub, world,
     assert [(alarm["kind"], alarm["gate"]) for alarm in alarms(auditor)] == [("silent", gate)]
     assert len(hub.report("alarms")["alarms"]) == open_alarms(hub, "silent") == 1
     sync(world)
+    hub.replica()  # It looks when it starts, and then every minute.
     wait_until(lambda: open_alarms(hub, "silent") == 0)
     assert [alarm["closed_at"] is not None for alarm in alarms(auditor, "all")] == [True]
 
@@ -269,47 +315,22 @@ def test_an_auditor_searches_across_gates(hub, world, other_world, origin, audit
     assert auditor.get("/api/v1/evidence/logs/99/export").status_code == 404
 
 
-def b64(data):
-    return base64.b64encode(data).decode()
-
-
-class HandMadeGate:
-    """Signs whatever it is given with an enrolled gate's key. Its log has one record, so that is the tree."""
-
-    def __init__(self, hub, world):
-        self.hub, self.id = hub, hub.login(world)
-        _, _, self.name, key_id, secret = (world.state / "log/signing.key").read_text().strip().split("+", 4)
-        self.key_id, self.key = bytes.fromhex(key_id), Ed25519PrivateKey.from_private_bytes(base64.b64decode(secret)[1:])
-
-    def call(self, method, target, body):
-        now, nonce = int(time.time()), "00" * 16
-        text = "\n".join(["postern gate request 1", self.hub.key, str(self.id), str(now), nonce, method, target,
-                          hashlib.sha256(body).hexdigest(), ""])
-        header = f"Postern-Gate-1 {self.id} {now} {nonce} {b64(self.key.sign(text.encode()))}"
-        return self.hub.call(method, target, data=body, headers={"Authorization": header})
-
-    def upload(self, record, key=None, as_gap=False):
-        root = b64(hashlib.sha256(b"\0" + record.encode()).digest())
-        text = f"{self.name}\n1\n{root}\n"
-        note = f"{text}\n— {self.name} {b64(self.key_id + (key or self.key).sign(text.encode()))}\n"
-        rest = f"gap 0 1 {root}\n\n" if as_gap else f"\n{record}\n"
-        body = f"postern upload 1\n0\n{b64(hashlib.sha256().digest())}\ncheckpoint {b64(note.encode())}\nhandovers \n"
-        return self.call("POST", "/api/v1/evidence/uploads", (body + rest).encode())
-
-
 def record(**members):
     return json.dumps({"v": 1, "seq": 0, "time": "2001-02-03T04:05:06.007Z", "run": "a", "type": "decision", **members})
 
 
 def test_the_hub_stores_only_what_will_verify(hub, world, auditor):
-    gate = HandMadeGate(hub, world)
+    gate = SimulatedGate.in_place_of(hub, world)
     for body, status in [(b"", 400), (b"postern upload 2\n", 400), (b"x" * (512 * 1024 + 1), 413)]:
-        assert gate.call("POST", "/api/v1/evidence/uploads", body).status_code == status
-    assert hub.call("POST", "/api/v1/evidence/uploads", data=b"").status_code == 401
+        assert gate.call("POST", UPLOADS, body).status_code == status
+    assert hub.call("POST", UPLOADS, data=b"").status_code == 401
     assert gate.upload(record(), key=Ed25519PrivateKey.generate()).status_code == 422 and alarms(auditor) == []
     for bad in ["{not json}", record(seq=1), record(v=2), record() + "\r", record(more="x" * 65536)]:
         assert "damage alarm" in gate.upload(bad).json()["error"]
-    assert "no record says that they were archived" in gate.upload(record(), as_gap=True).json()["error"]
+    tree = Tree()
+    head = gate.batch(tree, [record()]).partition(b"\n\n")[0]
+    only_a_gap = gate.call("POST", UPLOADS, head + f"\ngap 0 1 {tree.root()}\n\n".encode())
+    assert "no record says that they were archived" in only_a_gap.json()["error"]
 
     digest = hashlib.sha256(b"{}").hexdigest()
     good = record(policy=digest, run="\0", hook={"verdict": "allow"}, note="verdict", verdict="deny",
@@ -324,9 +345,31 @@ def test_the_hub_stores_only_what_will_verify(hub, world, auditor):
     assert Download(auditor, world).verify()["records"] == 1
 
 
+def test_of_two_histories_that_arrive_at_once_at_two_replicas_one_is_kept(hub, world, auditor):
+    gate = SimulatedGate.in_place_of(hub, world)
+    twin = SimulatedGate(hub.replica(), gate.id, gate.origin, gate.key)
+    histories = [[record(seq=seq, run=run) for seq in range(100)] for run in "abababab"]
+    with ThreadPoolExecutor(len(histories)) as threads:
+        receipts = list(threads.map(lambda sender, records: sender.upload(*records).json(),
+                                    [gate, gate, twin, twin] * 2, histories))
+    [kept] = [records for records, receipt in zip(histories, receipts) if "cosignature" in receipt]
+    assert {receipt["held"] for receipt in receipts} == {100}
+    assert hub.sql("SELECT count(*) FROM records") == [["100"]] and Download(auditor, world).lines == kept
+
+
+def test_another_gate_cannot_add_to_a_log_by_taking_its_name(hub, world, auditor):
+    gate, tree = SimulatedGate.in_place_of(hub, world), Tree()
+    assert gate.upload(record(), tree=tree).ok
+    namesake = SimulatedGate.enrol(hub, hub.token(), gate.origin)
+    assert namesake.upload(record(seq=1, run="other"), tree=copy.deepcopy(tree)).status_code == 409
+    assert [(alarm["kind"], alarm["gate"]) for alarm in alarms(auditor)] == [("fork", namesake.id)]
+    assert "cosignature" in gate.upload(record(seq=1), tree=tree).json()
+    assert Download(auditor, world).lines == [record(), record(seq=1)]
+
+
 def test_records_are_partitioned_by_month_whatever_a_gates_clock_says(hub, world, other_world):
-    assert HandMadeGate(hub, world).upload(record()).ok
-    assert HandMadeGate(hub, other_world).upload(record(time="9999-01-01T00:00:00.000Z")).ok
+    assert SimulatedGate.in_place_of(hub, world).upload(record()).ok
+    assert SimulatedGate.in_place_of(hub, other_world).upload(record(time="9999-01-01T00:00:00.000Z")).ok
     [[earlier, _], [current, month]] = hub.sql(
         "SELECT tableoid::regclass, to_char(time AT TIME ZONE 'UTC', 'YYYY_MM') FROM records WHERE time <= now() "
         "ORDER BY time")

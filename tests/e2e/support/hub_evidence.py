@@ -45,7 +45,7 @@ def await_uploaded(person, world):
     wait_until(lambda: (log_of(person, world) or {}).get("cosigned", 0) >= size)
 
 
-def search(person, **filters):
+def search(person, /, **filters):
     """Every page."""
     found = []
     while True:
@@ -73,7 +73,7 @@ class Download:
         assert response.ok, response.text
         place = Path(tempfile.mkdtemp(dir=world.root))
         unpacked = world.host("tar", "-x", "-C", place, input=response.content, text=False)
-        assert (unpacked.returncode, unpacked.stderr) == (0, b"")
+        assert (unpacked.returncode, unpacked.stderr) == (0, b""), unpacked.stderr
         self.folder = place / f"gate-{gate}"
         self.lines = (self.folder / "records.jsonl").read_text().splitlines()
         self.machine = {"POSTERN_HOME": str(place / "no-state")}
@@ -83,4 +83,4 @@ class Download:
                                 "--json", *flags, status=status, env=self.machine))
 
     def replay(self):
-        return audit(self.world, "replay", self.folder, "--key", self.key, env=self.machine)
+        return audit(self.world, "replay", self.folder, env=self.machine)

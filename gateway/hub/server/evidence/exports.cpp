@@ -42,7 +42,7 @@ Response download(const Request& request, Hub& hub) {
   const std::int64_t gate = request.path_number("gate");
   const std::optional<Row> row = hub.database.query_one(
       "SELECT id, cosigned_size, cosigned_bytes, checkpoint, cosigned_handovers, gaps,"
-      " extract(epoch FROM uploaded_at)::bigint"
+      " floor(extract(epoch FROM uploaded_at))::bigint"
       " FROM logs WHERE gate_id = $1 AND checkpoint IS NOT NULL ORDER BY id DESC LIMIT 1",
       {gate});
   if (!row) throw HttpError(404, "the hub has no whole log of this gate yet");
