@@ -134,8 +134,11 @@ std::optional<std::string> CallerView::link_target(const std::string& path) cons
   }
   const Fd file = open(path);
   if (!S_ISLNK(status_of(file).st_mode)) return std::nullopt;
-  if (is_in_proc(file)) return path_behind(open(std::string(parent_of(path))), std::string(last_name_of(path)));
-  met_writable_link_ = met_writable_link_ || is_on_writable_mount(file);
+  // The folder tells which mount this is, since 9p cannot say that of a link.
+  const Fd folder = open(std::string(parent_of(path)) + "/");
+  const struct statfs mount = mount_of(folder);
+  if (mount.f_type == PROC_SUPER_MAGIC) return path_behind(folder, std::string(last_name_of(path)));
+  met_writable_link_ = met_writable_link_ || (mount.f_flags & ST_RDONLY) == 0;
   return read_link(file, "");
 }
 

@@ -155,6 +155,7 @@ def test_a_shell_in_a_guest_has_a_terminal_with_job_control(vm):
 def test_mcp_works_in_a_guest(vm):
     vm.policy('deny read .env\ndeny exec "touch refused"\n')
     vm.write(".env", "SECRET")
+    vm.write("names", "allowed refused")
     with Mcp(vm, "--backend", "microvm") as mcp:
         assert mcp.output("echo kept > /tmp/note; pwd; id -u; ls /sys/class/net").split() == ["/workspace", "1000", "lo"]
         assert mcp.call("read", path="/tmp/note")["content"] == "kept\n"
@@ -162,7 +163,7 @@ def test_mcp_works_in_a_guest(vm):
         assert (vm.workspace / "large").read_text() == "x" * 1_000_000
         hidden = mcp.call("read", path=".env")
         assert hidden.is_error and "SECRET" not in hidden.text
-        assert "<sandbox_violations>" in mcp.run("echo allowed refused | xargs -n1 touch").text
+        assert "<sandbox_violations>" in mcp.run("xargs -n1 touch < names").text
         assert (vm.workspace / "allowed").exists() and not (vm.workspace / "refused").exists()
 
         call = mcp.begin("run", command="touch begun; sleep 1000")
