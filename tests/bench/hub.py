@@ -36,7 +36,7 @@ GATES = int(os.environ.get("POSTERN_BENCH_GATES", 1000))
 SYNC_SECONDS = 10
 APPROVALS = 12
 SMALL_BATCH = 2
-LARGE_BATCH = 400
+LARGE_BATCH = 250
 SENDERS = 32
 RULES = "allow http GET a.test\nask http POST a.test\n"
 
@@ -165,13 +165,17 @@ def record_forms(world):
     return forms
 
 
-def prepare_batch(gate, tree, forms, count):
-    """Its records are 10 ms apart, and end now."""
-    run, first = os.urandom(8).hex(), datetime.now(timezone.utc) - timedelta(milliseconds=10 * count)
-    records = [forms[number % 2] % {"seq": tree.size + number, "run": run, "host": f"api{number % 50}.example.test",
-                                    "time": (first + timedelta(milliseconds=10 * number)).isoformat(
-                                        timespec="milliseconds").replace("+00:00", "Z")}
-               for number in range(count)]
+def recent_times(count):
+    """10 ms apart, up to now."""
+    now = datetime.now(timezone.utc)
+    return [(now - timedelta(milliseconds=10 * age)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+            for age in range(count, 0, -1)]
+
+
+def prepare_batch(gate, tree, forms, times):
+    run = os.urandom(8).hex()
+    records = [forms[n % 2] % {"seq": tree.size + n, "time": when, "run": run, "host": f"api{n % 50}.example.test"}
+               for n, when in enumerate(times)]
     return message(gate, "POST", UPLOADS, gate.batch(tree, records))
 
 
@@ -194,7 +198,8 @@ def cost_of(hub, work):
 
 
 def cost_of_an_upload(hub, trees, forms, count):
-    requests = [prepare_batch(gate, tree, forms, count) for gate, tree in trees.items()]
+    times = recent_times(count)
+    requests = [prepare_batch(gate, tree, forms, times) for gate, tree in trees.items()]
     return cost_of(hub, lambda: asyncio.run(send_all(hub, requests))) / len(trees)
 
 

@@ -368,9 +368,12 @@ def test_another_gate_cannot_add_to_a_log_by_taking_its_name(hub, world, auditor
 
 
 def test_records_are_partitioned_by_month_whatever_a_gates_clock_says(hub, world, other_world):
-    assert SimulatedGate.in_place_of(hub, world).upload(record()).ok
+    gate, tree = SimulatedGate.in_place_of(hub, world), Tree()
+    assert gate.upload(record(), tree=tree).ok
     assert SimulatedGate.in_place_of(hub, other_world).upload(record(time="9999-01-01T00:00:00.000Z")).ok
     [[earlier, _], [current, month]] = hub.sql(
         "SELECT tableoid::regclass, to_char(time AT TIME ZONE 'UTC', 'YYYY_MM') FROM records WHERE time <= now() "
         "ORDER BY time")
     assert (earlier, current) == ("records_earlier", f"records_{month}")
+    hub.sql("TRUNCATE records_earlier")
+    assert "cosignature" in gate.upload(record(seq=1), tree=tree).json()
