@@ -22,11 +22,13 @@ struct statx inspect(const Fd& file, std::string_view path) {
 
 bool is_mount(const struct statx& status) { return (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0; }
 
-// Yarn and Bazel stop at a settings file that they cannot open. Git goes by the folder's listing, which still has a
-// socket, so it does not see the empty file that is mounted on one.
+// Yarn, Bazel and the agents stop at a settings file that they cannot open. Git goes by the folder's listing, which
+// still has a socket, so it does not see the empty file that is mounted on one.
 bool must_open(std::string_view path) {
   const auto name = last_name_of(path);
-  return name == ".npmrc" || name == ".yarnrc" || name == ".yarnrc.yml" || name == ".bazelrc";
+  return name == ".npmrc" || name == ".yarnrc" || name == ".yarnrc.yml" || name == ".bazelrc" ||
+         path.ends_with("/.claude/settings.json") || path.ends_with("/.claude/settings.local.json") ||
+         path.ends_with("/.codex/config.toml");
 }
 
 }  // namespace

@@ -44,6 +44,7 @@ class Planner {
     distrust_planted_links();
     plan_root();
     for (const auto& [path, point] : found_.points) plan_point(path, point);
+    plan_folder_for_claude();
     for (const auto& [path, exposure] : plan_.mounts) pin_down_to(path);
     for (const auto& turn : found_.turns) {
       if (!plan_.is_private(turn)) pin_down_to(turn);
@@ -81,6 +82,16 @@ class Planner {
   void plan_blanks_for_yarn() {
     if (!found_.uses_yarn) return;
     for (const auto* name : {".npmrc", ".yarnrc", ".yarnrc.yml"}) plan_.blanks.insert(child_of(workspace_, name));
+  }
+
+  // Claude Code stops to ask about a `.claude` that is no folder. A folder trips `git clean -d`, so other runs get
+  // none.
+  void plan_folder_for_claude() {
+    const std::string folder = child_of(workspace_, ".claude");
+    const bool may_run = judge_.rule_on(child_of(judge_.roots().folder(policy::Anchor::home), ".claude")).granted;
+    if (may_run && snapshot_.kind_of(folder) == FileKind::missing && plan_.reserved.erase(folder) != 0) {
+      plan_.reserved.insert(child_of(folder, ".postern"));
+    }
   }
 
   // The command may be able to enter such a folder, or to change its mode.
