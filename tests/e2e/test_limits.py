@@ -1,0 +1,177 @@
+"""The limits of docs/limits.md that no other test meets, and that the manual's tests and files exist."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from support.approvals import the_request
+from support.hooks import call
+from support.http2 import Http2Peer
+from support.proxy import Proxy, RawOrigin
+from support.tls import Authority, HttpsProxy
+
+PROJECT = Path(__file__).parents[2]
+
+
+@pytest.mark.parametrize("page", ["limits.md", "security.md"])
+def test_each_test_that_the_manual_names_exists(page):
+    known = set()
+    for file in (PROJECT / "tests/e2e").glob("test_*.py"):
+        known.update(re.findall(r"^def (test_\w+)", file.read_text(), re.MULTILINE))
+    for file in (PROJECT / "tests").rglob("*_test.cpp"):
+        known.update(map(".".join, re.findall(r"^(?:TEST|RC_GTEST)\w*\((\w+),\s+(\w+)", file.read_text(), re.M)))
+    named = re.findall(r"`(test_\w+|[A-Z]\w+\.[A-Z]\w+)`", (PROJECT / "docs" / page).read_text())
+    assert len(named) > 20 and [name for name in named if name not in known] == []
+
+
+def test_each_file_that_the_manual_links_to_exists():
+    links = [page.parent / target for page in [PROJECT / "README.md", *(PROJECT / "docs").glob("*.md")]
+             for target in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text())]
+    assert len(links) > 100 and [link for link in links if not link.exists()] == []
+
+
+def policy_error(world, text):
+    world.policy(text)
+    result = world.postern("check", "read", "a")
+    assert (result.returncode == 2) == ("error" in result.stderr)
+    return result.stderr
+
+
+def nested_lists(depth):
+    return "deny read @l1\n" + "".join(f"list l{n} = [@l{n + 1}]\n" for n in range(1, depth)) + f"list l{depth} = [b]"
+
+
+@pytest.mark.parametrize("policy_of, most, says", [
+    (lambda size: "deny read " + "b" * size, 4096, "at most 4096 bytes"),
+    (nested_lists, 32, "nested more than 32 deep"),
+    (lambda days: f"set hold = {days}d", 365, "longer than a year"),
+])
+def test_a_policy_loads_up_to_each_limit(world, policy_of, most, says):
+    assert policy_error(world, policy_of(most)) == ""
+    assert says in policy_error(world, policy_of(most + 1))
+
+
+def test_a_layers_list_files_are_limited(world):
+    with world.write(world.policy_file.parent / "hosts", "").open("w") as hosts:
+        hosts.truncate((128 << 20) + 1)
+    assert "limit of 128 MiB" in policy_error(world, 'list bad = file "hosts"\ndeny connect @bad')
+
+
+def test_a_settings_file_has_at_most_200_openings(world):
+    def imported(count):
+        settings = {"sandbox": {"filesystem": {"allowRead": [f"/srv/{n}" for n in range(count)]}}}
+        return world.postern("import", world.write("settings.json", json.dumps(settings)))
+
+    assert imported(200).returncode == 0
+    assert imported(201).returncode == 2 and "at most 200" in imported(201).stderr
+
+
+def test_shell_text_that_recurses_too_deep_is_unsure(world):
+    world.policy("deny read .env")
+    assert world.postern("check", "shell", "f() { :; }; f").returncode == 0
+    result = world.postern("check", "shell", "f() { f; }; f")
+    assert result.returncode == 3 and "limit of 8 levels" in result.stdout
+
+
+@pytest.mark.parametrize("tool, arguments_of, most, says", [
+    ("Task", lambda count: {"list": [0] * count}, 199_990, "limit of 200000 values"),
+    ("Task", lambda count: {"paths": ["a"] * count}, 10_000, "limit of 10000 paths"),
+    ("Grep", lambda size: {"pattern": "a", "glob": "a" * size}, 4096, "limit of 4096 bytes"),
+])
+def test_a_hook_blocks_a_call_past_each_limit(world, tool, arguments_of, most, says):
+    assert call(world, "claude", tool, arguments_of(most))[0] == "allow"
+    verdict, reason = call(world, "claude", tool, arguments_of(most + 10))
+    assert verdict == "block" and says in reason
+
+
+def test_a_tools_name_and_a_hooks_timeout_are_limited(world):
+    assert call(world, "claude", "t" * 1024, {}, "--timeout", "3600")[0] == "allow"
+    assert "name is too long" in call(world, "claude", "t" * 1025, {})[1]
+    assert "from 1 to 3600" in call(world, "claude", "Task", {}, "--timeout", "3601")[1]
+
+
+def test_a_search_with_too_many_or_too_long_globs_reads_every_file(world):
+    world.policy("deny read .env")
+    world.write(".env", "")
+
+    def verdict(*globs):
+        return call(world, "claude", "Grep", {"pattern": "a", "glob": " ".join(globs)})[0]
+
+    many = [f"*.c{n}" for n in range(65)]
+    assert [verdict(*many[:64]), verdict(*many)] == ["allow", "deny"]
+    assert [verdict("a" * 256), verdict("a" * 257)] == ["allow", "deny"]
+
+
+def test_a_hook_is_not_installed_in_a_huge_settings_file(world):
+    text = "{}".ljust((1 << 20) + 1)
+    path = world.write("settings.json", text)
+    result = world.postern("hook", "claude", "--install", "--settings", path)
+    assert result.returncode == 2 and "limit of 1 MiB" in result.stderr and path.read_text() == text
+
+
+def deletions(count, name="a"):
+    lines = [f"{'1' * 40} {'0' * 40} refs/{name}{n:05}" for n in range(count)]
+    return "".join(f"{len(line) + 4:04x}{line}" for line in lines) + "0000"
+
+
+def operations(count):
+    return json.dumps({"query": " ".join(f"query q{n} {{a}}" for n in range(count))})
+
+
+@pytest.mark.parametrize("path, body_of, most, says", [
+    ("app/git-receive-pack", deletions, 10_000, "more than 10000 refs"),
+    ("app/git-receive-pack", lambda size: deletions(1, "a" * (size - 10)), 4096, "not a valid one"),
+    ("graphql", operations, 100, "more than 100 operations"),
+    ("list", lambda count: json.dumps({"a": list(range(count))}), 10_000, "too many values"),
+])
+def test_a_body_past_each_limit_is_refused(world, origin, path, body_of, most, says):
+    proxy = Proxy(world, """
+        allow http a.test
+        deny http a.test/graphql when graphql.field = b
+        deny http a.test/list when body.b present record body.a
+    """, a=origin)
+
+    def post(body):
+        headers = f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n"
+        return proxy.request("POST", f"http://a.test/{path}", headers, body).response()
+
+    status, reason = post(body_of(most + 1))
+    assert " 403 " in status and says in reason and origin.connections == 0
+    assert " 200 " in post(body_of(most))[0]
+
+
+def test_a_request_gets_at_most_32_interim_responses(world):
+    raw = RawOrigin()
+    proxy = Proxy(world, "allow http a.test", a=raw)
+    for count, status in [(32, " 204 "), (33, " 502 ")]:
+        client = proxy.request("GET", "http://a.test/")
+        server = raw.accept()
+        server.head()
+        server.send("HTTP/1.1 103 Early Hints\r\n\r\n" * count + "HTTP/1.1 204 None\r\nConnection: close\r\n\r\n")
+        while " 103 " in (head := client.head()):
+            pass
+        assert status in head
+
+
+def test_an_http2_client_is_told_to_keep_to_100_streams(world):
+    proxy = HttpsProxy(Authority(world), "allow http GET a.test", a=RawOrigin())
+    client = Http2Peer(proxy.secure("a.test", protocols=["h2"]))
+    assert client.finish(client.request("/", "DELETE")).status == 403
+    assert client.connection.remote_settings.max_concurrent_streams == 100
+
+
+def test_an_approvers_reason_is_limited(world, origin):
+    proxy = Proxy(world, "ask http a.test", a=origin)
+    client = proxy.request("GET", "http://a.test/")
+    request = the_request(world)["id"]
+    assert "may have 1000 bytes" in world.postern("deny", request, "--reason", "x" * 1001).stderr
+    assert world.postern("deny", request, "--reason", "x" * 1000).returncode == 0
+    assert " 403 " in client.response()[0] and origin.connections == 0
+
+
+def test_a_huge_file_is_not_read_as_a_checkpoint(world):
+    assert world.shell("true").returncode == 0
+    result = world.postern("audit", "verify", "--previous", world.write("kept", "x" * ((1 << 20) + 1)))
+    assert result.returncode != 0 and "over 1 MiB" in result.stdout + result.stderr
