@@ -42,6 +42,7 @@ std::string place(const policy::Origin& origin) { return fmt::format("{}:{}", pr
 std::string in_words(const Enforcement& enforcement) {
   if (enforcement.state == Enforcement::State::missing) return "stops `postern run`: " + enforcement.remark;
   if (enforcement.by == "text") return "text checks " + enforcement.remark;
+  if (enforcement.by == "advisory") return "advisory, " + enforcement.remark;
   const std::string start = enforcement.state == Enforcement::State::enforced ? "enforced by the " + enforcement.by
                                                                               : "not enforced by `postern run`";
   return enforcement.remark.empty() ? start : start + ", " + enforcement.remark;

@@ -279,10 +279,10 @@ Holding::Waiting Holding::release(Id attempt) {
 void Holding::give_up(Id id) {
   const Waiting waiting = release(id);
   if (!waiting.attempt) return;
-  Refusal refusal = waiting.attempt->refusal(
-      fmt::format("waiting for approval (id {}), try again later", waiting.request),
-      fmt::format("A person must approve it, because of {}. Then send the very same thing again.",
-                  refusal_of(waiting.attempt->rulings.front()).value().cause));
+  Refusal refusal =
+      waiting.attempt->refusal(fmt::format("waiting for approval (id {}), try again later", waiting.request),
+                               fmt::format("A person must approve it ({}). Then send the very same thing again.",
+                                           refusal_of(waiting.attempt->rulings.front()).value().cause));
   refusal.awaits_approval = true;
   refuse(waiting.attempt, refusal);
 }

@@ -62,7 +62,10 @@ std::string hook_call_of(const Json& decision) {
   const Json& hook = member(decision, "hook");
   const Json& action = member(decision, "action");
   std::string texts;
-  for (const Json& deed : member(hook, "deeds")) texts += (texts.empty() ? ": " : ", ") + text_of(deed, "text");
+  for (const Json& deed : member(hook, "deeds")) {
+    texts += texts.empty() ? ": " : ", ";
+    texts += (text_of(deed, "kind") == "variable" ? "with $" : "") + text_of(deed, "text");
+  }
 
   const std::string verdict = text_of(decision, "verdict");
   std::string why = cause_of(decision);
@@ -74,7 +77,7 @@ std::string hook_call_of(const Json& decision) {
     why = action_of(action) + "; " + why;
   }
   if (const std::string placement = text_of(hook, "placement"); !placement.empty() && placement != "sandbox") {
-    why += "; outside the sandbox: " + shortened(placement);
+    why += placement == "text_only" ? "; text checks only" : "; outside the sandbox: " + shortened(placement);
   }
   if (text_of(hook, "answer") != verdict) why += "; refused, since nobody could be asked";
   return fmt::format("{} {}{}  [{}]", shortened(text_of(hook, "agent")), shortened(text_of(hook, "tool")),

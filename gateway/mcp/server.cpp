@@ -11,6 +11,7 @@
 #include "gateway/mcp/session.h"
 #include "gateway/shell_tool/shell_tool.h"
 #include "policy/query/file_system.h"
+#include "sandbox/guest/guest.h"
 
 namespace postern::gateway::mcp {
 namespace {
@@ -21,14 +22,20 @@ std::vector<std::filesystem::path> inputs_of(const policy::Loaded& loaded) {
   return inputs;
 }
 
-std::string past_links(const std::filesystem::path& path) {
-  return policy::follow_links(policy::real_file_system(), path.string()).back();
+// Those that are there at all.
+std::vector<std::string> names_inside(const Enclosure& enclosure, const std::vector<std::filesystem::path>& paths) {
+  const sandbox::Guest* const guest = enclosure.guest();
+  std::vector<std::string> names;
+  for (const std::filesystem::path& path : paths) {
+    const std::string real = policy::follow_links(policy::real_file_system(), path.string()).back();
+    if (const auto name = guest != nullptr ? guest->to_guest(real) : std::optional(real)) names.push_back(*name);
+  }
+  return names;
 }
 
-OwnFiles own_files(const policy::Places& places, const policy::Loaded& loaded) {
-  OwnFiles own{.hidden = {past_links(places.state)}};
-  for (const std::filesystem::path& file : inputs_of(loaded)) own.read_only.push_back(past_links(file));
-  return own;
+OwnFiles own_files(const Enclosure& enclosure, const policy::Places& places, const policy::Loaded& loaded) {
+  if (enclosure.files() != nullptr) return {};
+  return {.hidden = names_inside(enclosure, {places.state}), .read_only = names_inside(enclosure, inputs_of(loaded))};
 }
 
 class Server {
@@ -69,7 +76,7 @@ class Server {
                             .has_mounts = run.enclosure.files() != nullptr,
                             .roots = run.roots,
                             .search_path = search_path_in(invocation),
-                            .own_files = run.enclosure.has_wall() ? OwnFiles() : own_files(places_, loaded_),
+                            .own_files = own_files(run.enclosure, places_, loaded_),
                             .vault = options_.proxy.vault};
     {
       Session session(client_, environment, version_);

@@ -71,6 +71,7 @@ def test_commands_share_one_environment_and_each_is_on_record(each_user, backend
     assert (hook["protocol"], hook["tool"], hook["folder"]) == ("mcp", "run", f"{world.workspace}/src")
     assert hook["deeds"] == [{"kind": "shell", "text": show}, {"kind": "variable", "text": "X"}]
     assert "$here" not in json.dumps(records)
+    assert f"mcp run: {show}, with $X" in world.postern("audit", "list").stdout
     replayed(world)
 
 
@@ -379,8 +380,14 @@ def test_a_signal_ends_a_server_whose_answer_is_not_read(world):
 
 
 def test_no_wall_is_announced_and_a_sealed_policy_refuses_it(world):
+    world.policy("deny exec uname")
     result = world.postern("mcp", "--backend", "local", "--quiet")
     assert result.returncode == 0 and "text checks only" in result.stderr
+    assert {(each["kind"], each["by"]) for each in world.records()[0]["enforced_by"]} == {
+        ("read", "text"), ("write", "text"), ("exec", "advisory")}
+    shown = world.postern("show", "--backend", "local").stdout
+    assert "layer; text checks only" in shown and "layer; advisory, since" in shown
+
     world.policy("set sealed = true")
     result = world.postern("mcp", "--backend", "local")
     assert (result.returncode, result.stdout) == (125, "") and "sealed" in result.stderr

@@ -73,12 +73,13 @@ def check_gate(world, mcp, origin):
     assert mcp.output("curl -sf http://open.example.test/b") == "hello from the origin\n"
     assert origin.received() == ["GET /b"]
 
-    mcp.call("write", path="script", content="uname")
     assert mcp.run("uname")["outcome"] == "refused"
     call = mcp.begin("run", command="touch approved")
     approve(world)
     assert mcp.finish(call)["exit_code"] == 0 and (world.workspace / "approved").exists()
 
+
+def check_change_of_policy(world, mcp):
     world.policy(POLICY + '    deny exec nproc because "It is new"')
     answer = mcp.run("nproc")
     assert answer["outcome"] == "refused" and "It is new" in answer["notice"]
@@ -108,6 +109,8 @@ def test_a_guest_of_its_own(world, origin, backend):
         check_gate(world, mcp, origin)
         answer = mcp.run(HIDDEN_TEXT)
         assert (answer["outcome"], answer["stdout"]) == ("exited", "")
+        assert "postern: refused exec uname" in mcp.run("$(echo dW5hbWU= | base64 -d)")["stderr"]
+        check_change_of_policy(world, mcp)
         end_environment(world, mcp)
         if backend == "container":
             answer = mcp.call("stat", path="/tmp/go")
@@ -116,12 +119,16 @@ def test_a_guest_of_its_own(world, origin, backend):
 
 
 def test_a_container_that_is_already_running(world, origin, running):
-    with serve(world, origin, "--container", running, "--user", "root", "--hold", "60s") as mcp:
+    rules = world.write("rules.gate", "deny exec tty\n")
+    policies = ["--policy", world.policy_file, "--policy", rules]
+    with serve(world, origin, "--container", running, "--user", "root", *policies) as mcp:
         assert "text checks only" in mcp.instructions
+        assert "Postern's own" in mcp.call("write", path="rules.gate", content="")["error"]
         check_commands(world, mcp)
         check_files(world, mcp)
         check_gate(world, mcp, origin)
         end_environment(world, mcp)
         assert mcp.call("stat", path="/tmp/go")["exists"]
+        check_change_of_policy(world, mcp)
     assert podman("top", running, "comm").stdout.split() == ["COMMAND", "sleep"]
     check_evidence(world, "container", "text")
