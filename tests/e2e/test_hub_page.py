@@ -40,7 +40,8 @@ def enter(browser, hub):
         pages.append(page)
         page.goto(link)
         page.get_by_text("Join this hub").wait_for()
-        look(page, "join")
+        if len(pages) == 1:
+            look(page, "join")
         press(page, "Create a passkey")
         page.get_by_role("navigation").get_by_text("Gates").wait_for()
         return page
@@ -74,11 +75,14 @@ def tab_to(page, text):
 
 
 def look(page, name):
-    """Nothing is wider than the screen, and nothing that an agent wrote became an element."""
-    width = page.viewport_size()["width"]
-    if folder := os.environ.get("POSTERN_SCREENSHOTS"):
-        page.screenshot(path=f"{folder}/{name}-{width}.png", full_page=True)
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    """At both sizes, nothing is wider than the screen. Nothing that an agent wrote became an element."""
+    own = page.viewport_size()
+    for size in sorted((DESKTOP["viewport"], PHONE["viewport"]), key=lambda size: size == own):
+        page.set_viewport_size(size)
+        if folder := os.environ.get("POSTERN_SCREENSHOTS"):
+            page.screenshot(path=f"{folder}/{name}-{size['width']}.png", full_page=True, scale="css")
+        assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]
+        assert page.evaluate("document.querySelector('nav').scrollWidth") <= size["width"]
     assert page.locator("main img, main script, main a[href^=javascript]").count() == 0
 
 
@@ -125,13 +129,17 @@ def test_people_join_sign_in_and_are_removed(hub, enter, world):
     press(root, "Remove carol")
     look(root, "remove")
     press(root, "Remove")
+    invite(hub, "dave", "approver")
+    press(root, "Withdraw the invitation of dave")
+    press(root, "Withdraw")
+    root.get_by_role("heading", name="Invited").wait_for(state="detached")
+    assert hub.sql("SELECT handle FROM invitations") == []
     press(carol, "Sign in with a passkey")
     sees(carol, "This hub does not accept that passkey")
 
 
-@pytest.mark.parametrize("device", [DESKTOP, PHONE], ids=["desktop", "phone"])
-def test_a_run_is_confirmed_and_its_requests_are_answered(hub, enter, world, origin, device):
-    alice, bob = (enter(invite(hub, name, "approver"), device) for name in ("alice", "bob"))
+def test_a_run_is_confirmed_and_its_requests_are_answered(hub, enter, world, origin):
+    alice, bob = enter(invite(hub, "alice", "approver")), enter(invite(hub, "bob", "approver"), PHONE)
     hub.publish(RULES)
     hub.login(world, name="laptop-7", owner=None)
     sees(bob, "Nothing waits for an answer")
@@ -141,19 +149,21 @@ def test_a_run_is_confirmed_and_its_requests_are_answered(hub, enter, world, ori
     run = world.start("run", "--hold", "10m", "--map", f"api.stripe.com={origin.url}", "--", "bash", "-c", script)
     link = next(match for line in run.stderr if (match := re.search(r"http\S+/#/confirm/(\S+)", line)))
 
-    if device is PHONE:
-        go(alice, "Confirm")
-        alice.keyboard.type("BBBB-BBBB\n")
-        alice.locator(".notice.bad").wait_for()
-        alice.get_by_label("Code").fill(link[1].lower())
-        press(alice, "Continue")
-    else:
-        alice.locator("#who a").click()
-        press(alice, "Sign out")
-        sees(alice, "Sign in with a passkey")
-        alice.goto(link[0])
-        alice.reload()
-        press(alice, "Sign in with a passkey")
+    go(bob, "Confirm")
+    bob.keyboard.type("BBBB-BBBB\n")
+    sees(bob, "No run waits with this code")
+    bob.get_by_label("Code").fill(link[1].lower())
+    press(bob, "Continue")
+    sees(bob, "Did you start this run?")
+    go(bob, "Confirm")
+    go(bob, "Inbox")
+
+    alice.locator("#who a").click()
+    press(alice, "Sign out")
+    sees(alice, "Sign in with a passkey")
+    alice.goto(link[0])
+    alice.reload()
+    press(alice, "Sign in with a passkey")
     sees(alice, HOSTILE)
     look(alice, "confirm")
     press(alice, "Confirm")
@@ -174,7 +184,7 @@ def test_a_run_is_confirmed_and_its_requests_are_answered(hub, enter, world, ori
     bob.get_by_label("Reason").fill("Checked")
     bob.keyboard.press("Enter")
     tab_to(bob, "Approve")
-    assert origin.received == []
+    assert origin.requests == []
     bob.keyboard.press("Enter")
     sees(alice, "approved and used")
 
@@ -187,13 +197,16 @@ def test_a_run_is_confirmed_and_its_requests_are_answered(hub, enter, world, ori
     sees(bob, "bob denied")
     look(bob, "denied")
     assert "bob" in run.communicate(timeout=DEADLINE)[0]
-    assert [request.body for request in origin.received] == [body.encode()]
+    assert [request.body for request in origin.requests] == [body.encode()]
     assert events(world) == ["requested", "approved", "used", "requested", "denied"]
+    go(alice, "Inbox")
+    alice.get_by_role("link", name="Show past requests too").click()
+    sees(alice, "denied")
+    assert alice.locator("main .badge").all_inner_texts() == ["denied", "approved and used"]
 
 
-@pytest.mark.parametrize("device", [DESKTOP, PHONE], ids=["desktop", "phone"])
-def test_gates_rules_and_evidence(hub, enter, world, device):
-    root = enter(invite(hub, "root", "administrator"), device)
+def test_gates_rules_and_evidence(hub, enter, world):
+    root = enter(invite(hub, "root", "administrator"))
     hub.publish(RULES + "deny exec rm\n")
     hub.publish(RULES + f"# {HOSTILE}\u200b\ndeny exec touch\n")
     go(root, "Rules")
@@ -239,8 +252,12 @@ def test_gates_rules_and_evidence(hub, enter, world, device):
     root.get_by_role("button", name="Close alarm").click()
     press(root, "Close")
     root.get_by_text("Forked log").wait_for(state="detached")
+    world.shell("for name in {1..50}; do /usr/bin/touch $name; done")
+    assert world.postern("audit", "upload").returncode == 0
     root.get_by_role("link", name="ci-1").click()
-    root.get_by_role("cell", name="start", exact=True).wait_for()
+    press(root, "Show more")
+    sees(root, "record 0")
+    assert root.locator("tbody tr").count() == len(world.records())
     assert root.locator("[name=gate] :checked").inner_text() == "ci-1"
     root.goto(f"{hub.url}/#/evidence?gate=1001")
     sees(root, "No record matches")
@@ -258,6 +275,16 @@ def test_the_page_says_when_it_is_cut_off_and_recovers(hub, enter):
     sees(page, "The hub cannot be reached")
     hub.start()
     page.get_by_role("alert").wait_for(state="hidden")
+
+
+def test_the_page_is_small_and_loads_nothing_from_elsewhere(hub, browser):
+    page = browser.open(DESKTOP)
+    page.goto(hub.url)
+    sees(page, "Sign in with a passkey")
+    loaded = page.evaluate("performance.getEntriesByType('resource').map(each => [each.name, each.decodedBodySize])")
+    page.close()
+    assert all(name.startswith(hub.url + "/") for name, _ in loaded)
+    assert 0 < sum(size for _, size in loaded) < 100_000
 
 
 def test_the_policy_stops_markup_even_from_the_pages_own_script(hub, browser):

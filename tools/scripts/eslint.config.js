@@ -11,6 +11,7 @@ module.exports = [
       "no-eval": "error",
       "no-implied-eval": "error",
       "no-shadow": "error",
+      "no-unused-vars": ["error", {ignoreRestSiblings: true}],
       "no-var": "error",
       "prefer-const": "error",
       "semi": "error",

@@ -1,7 +1,7 @@
 // Taking responsibility for the runs of one user on one gate.
 import {post} from "./api.js";
 import {field, form, submit} from "./controls.js";
-import {box, code, element, facts, notice, title} from "./dom.js";
+import {block, box, code, element, facts, notice, quiet, title} from "./dom.js";
 
 /** @import {Session} from "./api.js" */
 /** @import {Screen} from "./screen.js" */
@@ -21,8 +21,8 @@ function showQuestion(screen, session, asked) {
   screen.show("Confirm a run", box("card alone",
     title("Did you start this run?", `For ${asked.hours} hours, each run of this user on this gate will be ` +
                                      `recorded as started by ${session.handle}. It approves nothing.`),
-    facts([["Code", code(asked.code)], ["Gate", asked.gate_name], ["Linux user", asked.user],
-           ["Command", code(asked.command)]]),
+    facts([["Code", code(asked.code)], ["Gate", asked.gate_name], ["Linux user", asked.user]]),
+    quiet("Command"), block(asked.command),
     notice("doubt", "Confirm only if your own terminal shows this code. If somebody sent you the link, do not."),
     form(confirm, box("buttons", element("a", {class: "button", href: "#/"}, "Cancel"), submit("Confirm")))));
 }

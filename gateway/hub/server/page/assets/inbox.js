@@ -16,7 +16,8 @@ function card(request) {
         box("quiet", isWaiting ? ["Expires ", relative(request.expires)] : relative(request.requested))),
     element("p", {class: "clamped"}, element("code", {class: "action"}, request.action)),
     element("p", {}, "Started by ", element("b", {}, request.started_by), ` on ${request.gate_name}`),
-    isWaiting && quiet(`Needs ${needsText(request)}`));
+    element("p", {class: "quiet clamped"}, `Rule ${request.cause}`),
+    isWaiting && request.needs.length > 0 && quiet(`Needs ${needsText(request)}`));
 }
 
 /**

@@ -70,5 +70,9 @@ function navigate() {
 }
 
 addEventListener("hashchange", navigate);
+// A link to the present address changes nothing by itself, yet the screen may have moved on.
+byId("places").onclick = ({target}) => {
+  if (target instanceof HTMLAnchorElement && target.hash === location.hash) navigate();
+};
 keepCounting();
 navigate();

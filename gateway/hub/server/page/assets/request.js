@@ -32,7 +32,6 @@ import {moment, relative} from "./time.js";
  * @property {string} run
  * @property {{name: string, value: string}[]} details
  * @property {string[]} body
- * @property {{reason: string}[]} rules
  * @property {string} signs The action as it is recorded.
  * @property {string} action_digest
  * @property {string} approve_text
@@ -56,14 +55,12 @@ export const needsText = ({needs, open_to_all}) => needs
 function particulars(request) {
   /** @type {[string, Content][]} */
   const details = request.details.map(({name, value}) => [name, code(value)]);
-  const reasons = request.rules.filter(({reason}) => reason).map(({reason}) => line(reason));
   return [
     box("card", element("code", {class: "action"}, request.action), details.length > 0 && facts(details),
         request.body.length > 0 && [element("h3", {}, "Body"), block(request.body.join("\n"))]),
     box("card", facts([["Started by", element("b", {}, request.started_by)], ["Gate", request.gate_name],
                        ["Linux user", request.user], ["Agent", request.agent], ["Rule", request.cause],
-                       ["Because", reasons.length > 0 && reasons], ["Asked", moment(request.requested)],
-                       ["Run", code(request.run)]])),
+                       ["Asked", moment(request.requested)], ["Run", code(request.run)]])),
     box("card", heading("What you sign"), quiet("An approval covers this recorded action, once."), block(request.signs),
         quiet("SHA-256 ", code(request.action_digest))),
   ];
