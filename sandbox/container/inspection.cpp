@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <fstream>
 #include <optional>
+#include <sstream>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -27,11 +28,15 @@ using Flaw = std::optional<std::string>;
 
 json ask(const Engine& engine, const std::string& name) {
   constexpr std::chrono::minutes patience{2};
-  Child client = engine.start({"container", "inspect", "--format={{json .}}", name});
+  Child client = engine.start({"container", "inspect", name});
   if (const ProcessHandle handle = client.handle(); !becomes_readable(handle.fd(), patience)) handle.kill();
   const std::string output = client.output();
-  for (const std::string_view line : grammar::split(output, "\n")) {
-    if (line.starts_with('{')) return json::parse(line);
+  // Warnings may come before and after the list, which starts on a line of its own.
+  if (const std::size_t start = ("\n" + output).find("\n[\n"); start != std::string::npos) {
+    json list;
+    std::istringstream text(output.substr(start));
+    text >> list;
+    return list.at(0);
   }
   if (says(output, "no such container")) {
     throw BadValue(fmt::format("{} has no container `{}`", engine.name(), name),

@@ -9,8 +9,8 @@ namespace postern::sandbox::container {
 
 // In a new container. The door of the sandbox's backstage is beside it.
 inline constexpr const char* kit_folder = "/dev/.stage";
-// It has a script `postern`, for hooks and for ssh.
-inline constexpr const char* command_folder = "/dev/.stage/bin";
+// It has a script `postern`, for hooks and for ssh. Nothing in /dev itself can be executed.
+inline constexpr const char* command_folder = "/run/.postern";
 
 // For process 1 of a new container. It starts as the container's root, and gives that the number `user`.
 std::vector<std::string> first_process_words(unsigned user);

@@ -4,6 +4,7 @@ import json
 import os
 import secrets
 import signal
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -11,7 +12,7 @@ import pytest
 from conftest import scratch_folder
 from support.approvals import approve
 from support.audit import audit
-from support.containers import build_image
+from support.containers import build_image, share_store
 from support.conversation import Conversation
 from support.microvm import prepare_microvm
 from support.origin import Origin
@@ -50,6 +51,13 @@ def lasting_sleep():
     return f"sleep 1000.{secrets.randbelow(10**12):012}"
 
 
+def leave_running(shell, command, before=""):
+    """Starts it in a session of its own, and has the shell wait for it."""
+    shell.process.stdin.write(f"{before} setsid sh -c 'echo ready; exec {command} >/dev/null 2>&1' & wait\n")
+    shell.process.stdin.flush()
+    assert shell.process.stdout.readline() == "ready\n"
+
+
 def try_files(shell, world):
     """Tries the ways to a hidden or a protected file, and returns what came of them."""
     hidden = shell.ask("cat plain secrets/README; ln -s .env link; chmod 644 .env; mv .env moved; ln .env linked;"
@@ -86,19 +94,19 @@ def try_system(shell, world):
 def day_of_work(world, flags, is_guest):
     """The default user works, with approvals, until SIGTERM makes the shell exit."""
     authority = Authority(world)
-    token, given, passed = (secrets.token_hex(20) for _ in range(3))
+    token, given, passed = world.env["TOKEN"], secrets.token_hex(20), secrets.token_hex(20)
     tool = world.write(world.root / "tools/greet", "#!/bin/sh\necho hello from a tool\n")
     tool.chmod(0o755)
     with Origin() as origin, authority.origin("secure.test") as secure:
         shell = Conversation(world, *flags, *(("--tools", tool.parent) if is_guest else ()), "-e", f"GIVEN={given}",
                              "--map", f"plain.test={origin.url}", "--map", f"secure.test={secure.url}",
-                             env={**authority.env, "TOKEN": token, "PASSED": passed, "KEPT_OUT": "private"})
+                             env={**authority.env, "PASSED": passed, "KEPT_OUT": "private"})
         seen = SimpleNamespace(files=try_files(shell, world), network=try_network(shell, origin),
                                system=try_system(shell, world), token=token, given=given, passed=passed)
         seen.tools = shell.ask("greet; touch /opt/tools/new")
         seen.variables = dict(line.split("=", 1) for line in shell.ask("env").splitlines())
         seen.on_command_lines = [pid for value in (token, given, passed) for pid in processes_mentioning(value)
-                                 if b"--map" not in open(f"/proc/{pid}/cmdline", "rb").read()]
+                                 if b"--map" not in Path(f"/proc/{pid}/cmdline").read_bytes()]
         seen.secure = shell.ask('curl -sS -H "Authorization: Bearer $TOKEN" https://secure.test/')
         seen.authorizations = [request.headers["Authorization"] for request in secure.requests]
         seen.refused_program = shell.ask("base64 plain; echo status $?")
@@ -117,13 +125,14 @@ def day_of_work(world, flags, is_guest):
     wait_until(lambda: "SECRET" not in shell.ask("cat .env"))
 
     sleep = lasting_sleep()
-    shell.ask(f"trap 'echo caught; echo said >&2; exit 7' TERM; setsid {sleep} >/dev/null 2>&1 &")
+    leave_running(shell, sleep, before="trap 'echo caught; echo said >&2; exit 7' TERM;")
     shell.process.send_signal(signal.SIGTERM)
     seen.status = shell.process.wait(DEADLINE)
     seen.output, seen.errors = shell.process.stdout.read(), shell.process.stderr.read()
     seen.survivors = processes_mentioning(sleep.split()[1])
     seen.records = world.records()
-    seen.audits = audit(world, "verify") + audit(world, "replay")
+    audit(world, "verify")
+    audit(world, "replay")
     seen.shown = json.loads(world.postern("show", "--json", *flags).stdout)
     return seen
 
@@ -137,7 +146,7 @@ def root_until_killed(world, flags, is_guest):
         seen = SimpleNamespace(files=try_files(shell, world), network=try_network(shell, origin),
                                system=try_system(shell, world))
     sleep = lasting_sleep()
-    shell.ask(f"setsid {sleep} >/dev/null 2>&1 &")
+    leave_running(shell, sleep)
     seen.family = descendants_of(shell.process.pid)
     shell.process.kill()
     wait_until(lambda: not any(map(state_of, seen.family)) and not processes_mentioning(sleep.split()[1]))
@@ -198,10 +207,12 @@ def observe(outcomes, binary, backend):
         world = World(binary, scratch_folder(), os.getuid())
         try:
             world.policy(POLICY)
+            world.env["TOKEN"] = secrets.token_hex(20)
             for name, content in FILES.items():
                 world.write(name, content)
             if backend == "microvm":
                 prepare_microvm(world)
+            share_store(world)
             flags = ("--backend", backend, *(("--image", build_image()) if backend == "container" else ()))
             seen = scenario(world, flags, backend != "sandbox")
             seen.workspace = str(world.workspace) if backend == "sandbox" else "/workspace"

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from support.containers import IMAGE, PODMAN, build_image, limits, podman
+from support.containers import IMAGE, PODMAN, build_image, limits, podman, share_store
 from support.conversation import Conversation
 from support.hooks import hook_records, message
 from support.terminal import Terminal
@@ -22,9 +22,14 @@ from support.world import DEADLINE, ORDINARY_UID, World
 FRESH = ("--backend", "container", "--image", IMAGE)
 
 
-@pytest.fixture(scope="module", autouse=True)
+@pytest.fixture(scope="module")
 def image():
     build_image()
+
+
+@pytest.fixture(autouse=True)
+def store(image, world):
+    share_store(world)
 
 
 @pytest.fixture

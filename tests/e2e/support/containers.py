@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import io
+import os
 import re
 import shutil
 import subprocess
@@ -29,6 +30,13 @@ def podman(*words, **options):
 def limits():
     """podman's own limits are higher than some machines allow."""
     return ["--ulimit=nofile=1024:1024", "--ulimit=nproc=1024:1024"]
+
+
+def share_store(world):
+    """An ordinary user's images are in their real home folder, and not in the world's."""
+    if os.getuid() != 0:
+        world.env["XDG_DATA_HOME"] = os.environ.get("XDG_DATA_HOME", str(Path.home() / ".local/share"))
+        world.env.update({name: os.environ[name] for name in ("XDG_RUNTIME_DIR",) if name in os.environ})
 
 
 def archive():
