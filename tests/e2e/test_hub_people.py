@@ -260,8 +260,8 @@ def test_each_route_asks_for_the_role_that_is_meant(hub):
     del found["gate"]
     assert found == {
         "anyone": {"GET /", "GET /assets/{name}", "GET /healthz", "GET /metrics", "GET openapi.json", "GET keys",
-                   "POST gate/login", "POST evidence/handovers/{gate}", "POST join", "POST join/challenge", "POST session",
-                   "POST session/challenge"},
+                   "POST gate/login", "POST evidence/handovers/{gate}", "POST join", "POST join/challenge",
+                   "POST session", "POST session/challenge"},
         "person": {"GET session", "DELETE session", "GET me/keys", "POST me/keys/challenge", "POST me/keys/passkey",
                    "DELETE me/keys/{id}", "GET gates", "GET alarms", "GET rulesets", "GET rulesets/{serial}",
                    "POST confirmations/lookup", "POST confirmations/confirm"},

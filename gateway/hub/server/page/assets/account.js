@@ -27,7 +27,7 @@ export async function showAccount(screen, session) {
         form(() => remove("session").then(screen.reload), submit("Sign out", ""))),
     table(keys, "", {
       "Kind": ({kind}) => kind === "ssh" ? "SSH key" : "Passkey",
-      "Key": ({key}) => code(`…${key.slice(-24)}`),
+      "Key": ({key}) => code(`…${key.slice(-16)}`),
       "Added": ({added}) => moment(added),
       "": key => !isLastPasskey(key) && carefulButton("Remove", `the key …${key.key.slice(-8)}`,
         "The hub and its gates stop accepting it.", () => change(() => remove(path`me/keys/${key.id}`))),

@@ -70,7 +70,7 @@ function particulars(request) {
 const progress = request => [
   box("row apart", stateBadge(request),
       ["waiting", "approved"].includes(request.state) && box("quiet", "Expires ", relative(request.expires))),
-  line(`Needs ${needsText(request)}.`),
+  request.state === "waiting" && line(`Needs ${needsText(request)}.`),
   request.answers.map(({person, answer, reason, at}) => notice(answer === "approve" ? "good" : "bad",
     line(element("b", {}, person), answer === "approve" ? " approved " : " denied ", relative(at)),
     reason && quiet(reason))),
