@@ -104,4 +104,6 @@ def operator(binary):
 @pytest.fixture
 def hub(operator, postgres):
     """One replica, on a new database."""
-    return Hub(operator, postgres)
+    replica = Hub(operator, postgres)
+    yield replica
+    postgres.drop(replica.database)

@@ -142,6 +142,7 @@ def test_a_hook_outside_a_run_syncs_when_that_is_due(hub, world):
     hub.publish('deny exec "terraform apply"\n')
     age(world, seconds=10)
     assert hooks.call(world, "claude", "Bash", {"command": "terraform apply"})[0] == "deny"
+    assert hub.report("gates")["gates"][0]["serial"] == 2
 
 
 @pytest.mark.parametrize("mine, more", [("not a policy\n", ""), ("", "set sealed = true\n")])
@@ -232,7 +233,7 @@ def test_a_run_that_starts_without_the_hub_has_the_last_rules(hub, world, origin
     assert world.shell(script, "--map", f"a.test={origin.url}").stdout == "403 200 "
     age(world, hours=24)
     late = world.shell(script, "--map", f"a.test={origin.url}")
-    assert late.stdout == "503 503 " and "its rules last 24 hours" in late.stderr
+    assert (late.returncode, late.stdout) == (126, "") and "its rules last 24 hours" in late.stderr
     assert origin.received() == ["GET /open"]
 
 

@@ -131,6 +131,9 @@ Contact sync(Client& client, std::chrono::milliseconds patience, const std::func
     contact.is_shut_out = answer.shuts_out;
   }
   write_contact(enrolment, contact, enrolment.folder());
+  folder.lock(LOCK_UN);
+  // Asking again tells the hub what the gate holds now. Its next check may be days away.
+  if (answer.offered && answer.problem.empty()) ask(client, answer.offered, patience);
   return contact;
 }
 

@@ -16,7 +16,7 @@ namespace postern::gateway::hub {
 // Asks the hub once. It neither reads nor writes the gate's files, and throws std::runtime_error.
 HeldRules fetch_first_rules(Client& client);
 
-// Asks the hub once, takes its rule set if that is signed and newer, and stores how it went, well or not.
+// Asks the hub, takes its rule set if that is signed and newer, and stores how it went, well or not.
 // Throws only if it cannot store that. `keeps_result` is asked first.
 Contact sync(
     Client& client, std::chrono::milliseconds patience,

@@ -12,6 +12,7 @@ import tempfile
 import textwrap
 import time
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import requests
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -70,6 +71,10 @@ class Postgres:
         name = next(self._names)
         sql(self.url(), f"CREATE DATABASE {name}")
         return self.url(name)
+
+    def drop(self, url):
+        """Files that have not reached the disk yet are much quicker to remove."""
+        sql(self.url(), f"DROP DATABASE {urlsplit(url).path[1:]} WITH (FORCE)")
 
 
 def sql(database, query):
