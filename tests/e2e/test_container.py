@@ -15,6 +15,7 @@ import pytest
 from support.containers import IMAGE, PODMAN, build_image, limits, podman, share_store
 from support.conversation import Conversation
 from support.hooks import hook_records, message
+from support.mcp import Mcp
 from support.terminal import Terminal
 from support.waiting import descendants_of, processes_mentioning, state_of, wait_until
 from support.world import DEADLINE, ORDINARY_UID, World
@@ -123,6 +124,26 @@ def test_statuses_input_and_awkward_paths(world):
     assert world.postern("run", "--image", IMAGE, "--", "no-such-program").returncode == 127
 
 
+def test_the_stage_needs_nothing_of_the_image_and_loads_nothing_from_it(world):
+    def run_in(folder, *changes):
+        image = f"localhost/postern-test-{secrets.token_hex(6)}"
+        podman("import", *(f"--change={change}" for change in changes), shutil.make_archive(folder, "tar", folder), image)
+        try:
+            return world.postern("run", "--image", image, "--", "sh")
+        finally:
+            podman("rmi", image)
+
+    # The loader gives up on a library that is only the start of one.
+    bare = world.write(world.root / "bare/etc/ld.so.preload", "/cut.so\n").parents[1]
+    world.write(bare / "cut.so", Path("/lib/x86_64-linux-gnu/libm.so.6").read_bytes()[:4096])
+    result = run_in(bare, "ENV LD_PRELOAD=/cut.so", 'ENTRYPOINT ["/absent"]', "USER 4321")
+    assert (result.returncode, result.stderr) == (127, "postern: cannot run `sh`: there is no such command on PATH\n")
+
+    (bare / "workspace").symlink_to(world.mkdir(bare / "elsewhere").name)
+    result = run_in(bare)
+    assert result.returncode == 125 and "/workspace in the container is not" in result.stderr
+
+
 def test_a_rule_on_an_absolute_path_covers_the_image_too(world):
     world.policy("deny read /etc/postern-test, /home\n")
     result = world.shell("head -c4 /etc/passwd; cat /etc/postern-test; ls /home; touch ~/a && echo ok", *FRESH)
@@ -174,7 +195,12 @@ def test_an_ordinary_user_has_a_rootless_container(world):
         assert (user.workspace / "made").stat().st_uid == user.uid
         if not Path("/sys/fs/cgroup/cgroup.controllers").exists():
             assert "cannot be enforced" in refusal(user, *FRESH, "--memory", "64")
+
+        run("run", "--detach", "--name=dev", "--network=none", *limits(), IMAGE, "sleep", "1000")
+        result = user.shell("id -u; base64 /etc/passwd", "--container", "dev", "--user", "root")
+        assert result.stdout == "0\n" and "refused" in result.stderr, result.stderr
     finally:
+        run("rm", "--all", "--force", "--time=0")
         run("system", "reset", "--force")  # It also ends the process that holds this user's namespaces.
 
 
@@ -256,6 +282,18 @@ def test_work_in_a_running_container(world, origin, start_container):
     assert agent.process.wait(DEADLINE) == 0
     wait_until(lambda: not any(map(state_of, family)) and not processes_mentioning(mark))
     assert "postern" not in podman("exec", name, "sh", "-c", "ls -a /dev; cat /proc/mounts | grep /dev/").stdout
+
+
+def test_mcp_checks_each_call_in_a_running_container(world, start_container):
+    world.policy("deny read .env\n")
+    world.write(".env", "SECRET")
+    world.write("plain", "visible")
+    with Mcp(world, "--container", start_container(f"--volume={world.workspace}:/workspace")) as mcp:
+        assert "text checks only" in mcp.instructions
+        assert mcp.output("id -u; cat plain") == "1000\nvisible"
+        assert "visible" in mcp.call("read", path="plain").text
+        hidden = mcp.call("read", path="/workspace/.env")
+        assert hidden.is_error and "SECRET" not in hidden.text
 
 
 def test_a_time_out_and_a_terminal_in_a_running_container(world, start_container):

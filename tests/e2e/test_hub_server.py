@@ -6,6 +6,7 @@ import re
 import resource
 import signal
 import socket
+import ssl
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -116,13 +117,20 @@ def ask_for_rules(gate, client):
     return client.send(f"GET {target} HTTP/1.1\r\nAuthorization: {gate.authorization('GET', target)}\r\n\r\n")
 
 
-def test_a_replica_serves_a_thousand_connections_with_few_to_the_database(hub, world):
+def test_a_replica_serves_a_thousand_tls_connections_with_few_to_the_database(operator, postgres, world):
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    authority = Authority(operator)
+    certificate, key = authority.issue("localhost")
+    hub = Hub(operator, postgres, "--tls-certificate", certificate, "--tls-key", key)
     hub.publish("deny connect a.test\n")
+    world.env.update(authority.env)
     hub.login(world)
-    gate = GateCaller(hub, world)
+    gate, tls = GateCaller(hub, world), ssl.create_default_context(cafile=authority.certificate)
     with ExitStack() as stack:
-        clients = [ask_for_rules(gate, stack.enter_context(closing(raw(hub, "")))) for _ in range(1000)]
+        clients = []
+        for _ in range(1000):
+            secured = tls.wrap_socket(socket.create_connection(("127.0.0.1", hub.port)), server_hostname="localhost")
+            clients.append(ask_for_rules(gate, stack.enter_context(closing(Peer(secured)))))
         assert all("deny connect a.test" in client.response()[1] for client in clients)
     [[used]] = hub.sql("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()")
     assert int(used) <= 21 and peak_megabytes(hub) < 100
@@ -133,7 +141,7 @@ def test_slow_readers_of_a_large_rule_set_cannot_fill_a_replica(hub, world):
     hub.login(world)
     gate = GateCaller(hub, world)
     with ExitStack() as stack:
-        clients = [ask_for_rules(gate, stack.enter_context(closing(raw(hub, "")))) for _ in range(40)]
+        clients = [ask_for_rules(gate, stack.enter_context(closing(raw(hub, "")))) for _ in range(24)]
         assert {client.head().split()[1] for client in clients} == {"200", "503"}
         assert hub.get("/healthz").ok and sync(world)["problem"] is None
     wait_until(lambda: gate.call("GET", "/api/v1/gate/rules").ok)

@@ -234,6 +234,12 @@ def test_the_outcome_is_unknown_if_the_environment_dies(world, backend, number):
     replayed(world)
 
 
+def test_a_command_cannot_write_to_the_link_between_its_environment_and_the_gate(each_user):
+    with Mcp(each_user) as mcp:
+        assert mcp.output("cat /proc/$PPID/comm; echo own > /proc/$$/fd/2") == "postern-steward\n"
+        assert "Permission denied" in mcp.run("echo garbled > /proc/$PPID/fd/1")["stderr"]
+
+
 def test_a_new_environment_keeps_the_policy_of_the_last(world):
     world.policy("")
     with Mcp(world) as mcp:

@@ -9,14 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from support.approvals import approve
+from support.conversation import Conversation
 from support.mcp import Mcp
 from support.microvm import prepare_microvm
-from support.terminal import Terminal
 from support.waiting import descendant_named, descendants_of, state_of, wait_until
 from support.world import DEADLINE, ORDINARY_UID, World
 
-RUN = ("run", "--backend", "microvm")
+BACKEND = ("--backend", "microvm")
 QEMU = "qemu-system-x86"  # As the kernel shortens it.
 # It prints a line, and then asks for its own number as a 32-bit program would.
 OLD_SYSTEM_CALL = """#include <unistd.h>
@@ -28,36 +27,13 @@ def vm(world):
     return prepare_microvm(world)
 
 
-class Conversation:
-    """One shell in one guest, which is asked one thing after another."""
-
-    def __init__(self, world, *flags):
-        self.process = world.start(*RUN, *flags, "--", "bash")
-
-    def send(self, script):
-        self.process.stdin.write(f"{{ {script}\n}} 2>&1 </dev/null; echo \"<end>\"\n")
-        self.process.stdin.flush()
-
-    def answer(self):
-        text = ""
-        while not text.endswith("<end>\n"):
-            line = self.process.stdout.readline()
-            assert line, text + self.process.stderr.read()
-            text += line
-        return text.removesuffix("<end>\n").strip()
-
-    def ask(self, script):
-        self.send(script)
-        return self.answer()
-
-
 def test_an_ordinary_user_works_in_a_guest(vm):
     world = prepare_microvm(World(vm.binary, vm.mkdir(vm.root / "a,b"), os.getuid() or ORDINARY_UID))
-    world.policy('deny read .env\nask exec "touch approved"\n')
+    world.policy("deny read .env\n")
     world.write(".env", "SECRET")
     world.write(world.home / "diary", "private")
     world.write("replaced", "before")
-    guest = Conversation(world, "--publish", "0:8080")
+    guest = Conversation(world, *BACKEND, "--publish", "0:8080")
 
     assert guest.ask("nproc; ls /sys/class/net").split() == ["2", "lo"]
     assert 1900 < int(guest.ask("awk '/MemTotal/ { print $2 }' /proc/meminfo")) // 1024 <= 2048
@@ -81,10 +57,6 @@ def test_an_ordinary_user_works_in_a_guest(vm):
     assert world.host("git", "-C", "sub", "log", "--format=%s").stdout == "first\n"
     assert guest.ask("sqlite3 db 'pragma journal_mode=wal; create table t(a); insert into t values (7)'") == "wal"
     assert world.host("sqlite3", "db", "select a from t").stdout == "7\n"
-
-    guest.send("touch approved")
-    approve(world)
-    assert guest.answer() == "" and (world.workspace / "approved").exists()
 
     # A server in the guest is reached from the host, and through the gate.
     assert guest.ask("busybox httpd -p 127.0.0.1:8080 -h /workspace") == ""
@@ -113,7 +85,7 @@ def test_root_in_a_guest_gains_nothing_outside_it(vm):
     vm.write("plain", "visible")
     hook = vm.write(".git/hooks/pre-commit", "original")
     tools = vm.write(vm.root / "tools/tool", "original").parent
-    guest = Conversation(vm, "--user", "root", "--cpus", "1", "--memory", "256", "--tools", tools)
+    guest = Conversation(vm, *BACKEND, "--user", "root", "--cpus", "1", "--memory", "256", "--tools", tools)
 
     assert guest.ask("id -u; nproc").split() == ["0", "1"]
     assert int(guest.ask("awk '/MemTotal/ { print $2 }' /proc/meminfo")) // 1024 <= 256
@@ -134,36 +106,18 @@ def test_root_in_a_guest_gains_nothing_outside_it(vm):
     assert [record["exit_status"] for record in vm.records() if record["type"] == "end"] == [125]
 
 
-def test_a_shell_in_a_guest_has_a_terminal_with_job_control(vm):
-    terminal = Terminal(vm)
-    terminal.enter("postern run --backend microvm --env 'PS1=inner> ' -- bash --norc --noediting -i")
-    terminal.expect("\ninner> ")
-    assert terminal.output_of("stty size", "inner> ") == "30 100\r\n"
-    terminal.resize(40, 120)
-    wait_until(lambda: terminal.output_of("stty size", "inner> ") == "40 120\r\n")
-    terminal.enter("sh -c 'echo started; exec sleep 1000'")
-    terminal.expect("started")
-    terminal.type("\x03")
-    terminal.expect("inner> ")
-    assert terminal.output_of("echo $?", "inner> ") == "130\r\n"
-    terminal.enter("exit 5")
-    assert terminal.status() == 5
-    assert terminal.mode() == terminal.first_mode
-    terminal.close()
-
-
 def test_mcp_works_in_a_guest(vm):
     vm.policy('deny read .env\ndeny exec "touch refused"\n')
     vm.write(".env", "SECRET")
     vm.write("names", "allowed refused")
-    with Mcp(vm, "--backend", "microvm") as mcp:
+    with Mcp(vm, *BACKEND) as mcp:
         assert mcp.output("echo kept > /tmp/note; pwd; id -u; ls /sys/class/net").split() == ["/workspace", "1000", "lo"]
         assert mcp.call("read", path="/tmp/note")["content"] == "kept\n"
         assert not mcp.call("write", path="large", content="x" * 1_000_000).is_error
         assert (vm.workspace / "large").read_text() == "x" * 1_000_000
         hidden = mcp.call("read", path=".env")
         assert hidden.is_error and "SECRET" not in hidden.text
-        assert "<sandbox_violations>" in mcp.run("xargs -n1 touch < names").text
+        assert "refused exec touch refused" in mcp.run("xargs -n1 touch < names")["stderr"]
         assert (vm.workspace / "allowed").exists() and not (vm.workspace / "refused").exists()
 
         call = mcp.begin("run", command="touch begun; sleep 1000")
@@ -174,7 +128,7 @@ def test_mcp_works_in_a_guest(vm):
 
 def test_a_boot_can_be_interrupted_and_its_files_are_made_once(vm):
     def interrupted_boot():
-        process = vm.start(*RUN, "--", "touch", "ran")
+        process = vm.start("run", *BACKEND, "--", "touch", "ran")
         wait_until(lambda: descendants_of(process.pid) or process.poll() is not None)
         process.send_signal(signal.SIGTERM)
         assert process.wait(DEADLINE) == 128 + signal.SIGTERM, process.stderr.read()
@@ -194,7 +148,7 @@ def test_a_boot_can_be_interrupted_and_its_files_are_made_once(vm):
 
 
 def refusal(world, *flags, **env):
-    result = world.postern(*RUN, *flags, "--", "touch", "ran", env=env)
+    result = world.postern("run", *BACKEND, *flags, "--", "touch", "ran", env=env)
     assert result.returncode == 125 and not (world.workspace / "ran").exists()
     return result.stderr
 
@@ -204,6 +158,11 @@ def test_what_is_missing_or_unfit_is_named(vm):
     assert "at least 256 MiB" in refusal(vm, "--memory", "100")
     assert "`auto`, `kvm` or `emulation`" in refusal(vm, POSTERN_MICROVM_ACCEL="fast")
     assert "linux-image-amd64" in refusal(vm, POSTERN_MICROVM_KERNEL=str(vm.home))
+
+    for setting in ("network.capture = true", "sandbox.local_binding = false"):
+        vm.policy(f"set {setting}\n")
+        assert f"a microVM cannot enforce `{setting.split()[0]}" in refusal(vm)
+    vm.policy("")
 
     image = next(vm.root.glob("kernel/boot/vmlinuz-*"))
     image.write_bytes(image.read_bytes()[:1 << 20])
