@@ -96,8 +96,10 @@ std::string outcome_of(const Json& outcome) {
 std::string start_of(const Json& start) {
   const Json& user = member(start, "user");
   const std::string name = text_of(user, "name");
-  return fmt::format("{}  [agent {}, user {}]", words_of(member(start, "command")), shortened(text_of(start, "agent")),
-                     name.empty() ? text_of(user, "uid") : name);
+  const std::string person =
+      start.contains("hub") ? ", started by " + shortened(text_of(member(start, "requester"), "name")) : "";
+  return fmt::format("{}  [agent {}, user {}{}]", words_of(member(start, "command")),
+                     shortened(text_of(start, "agent")), name.empty() ? text_of(user, "uid") : name, person);
 }
 
 std::string end_of(const Json& end) {

@@ -69,6 +69,10 @@ class RecentRefusals {
   std::deque<Entry> entries_;
 };
 
+std::string cause_and_next_step(const Refusal& refusal, std::string_view indent) {
+  return refusal.next_step.empty() ? refusal.cause : fmt::format("{}\n{}{}", refusal.cause, indent, refusal.next_step);
+}
+
 }  // namespace
 
 // One thread does nothing but take calls, since until then a signal can make one fail. The crew judges them, and no
@@ -172,9 +176,9 @@ class ExecGuard::Service {
   void refuse(const ExecCall& call, const Refusal& refusal) {
     if (!source_->is_waiting(call)) return;
     const std::string text =
-        fmt::format("postern: refused {}: {}\n  {}\n", refusal.action, refusal.cause, refusal.next_step);
+        fmt::format("postern: refused {}: {}\n", refusal.action, cause_and_next_step(refusal, "  "));
     if (!source_->tell(call, text)) {
-      unseen_.add(refusal.action, fmt::format("{}\n    {}", refusal.cause, refusal.next_step));
+      unseen_.add(refusal.action, cause_and_next_step(refusal, "    "));
     }
     source_->fail(call, EACCES);
   }

@@ -162,6 +162,6 @@ def test_the_runs_of_a_gate_with_an_owner_start_at_once(hub, world):
     assert world.postern("run", "--", "true").returncode == 0
     [record] = starts(world)
     assert (record["requester"]["name"], record["hub"]["owner"]) == ("ann", "ann")
-    assert "confirmed_by" not in record["hub"]
+    assert "confirmed_by" not in record["hub"] and "started by ann]" in world.postern("audit", "list").stdout
     claimed = world.postern("run", "--as", "bob", "--", "true")
     assert claimed.returncode == 125 and "the hub says whose run this is" in claimed.stderr
