@@ -8,6 +8,7 @@
 #include "gateway/hub/client/link.h"
 #include "gateway/proxy/serve/dialogue.h"
 #include "gateway/proxy/serve/errand.h"
+#include "gateway/proxy/serve/headroom.h"
 #include "sandbox/os/descriptor_limit.h"
 #include "sandbox/os/thread.h"
 
@@ -20,6 +21,11 @@ constexpr std::chrono::milliseconds check_interval{100};
 // With nobody to accept or to keep deadlines, the proxy must not seem to be alive.
 void rethrow(const std::exception_ptr& error) {
   if (error) std::rethrow_exception(error);
+}
+
+void turn_away(const sandbox::Fd& socket, const Failure& cause) {
+  const std::string reply = cause.answer().text({});
+  ::send(socket.get(), reply.data(), reply.size(), MSG_NOSIGNAL);
 }
 
 }  // namespace
@@ -75,12 +81,10 @@ class Proxy::Server {
 
   void welcome(sandbox::Fd socket, const std::optional<policy::Endpoint>& dialled = std::nullopt) {
     if (sessions_.size() >= services_.options.limits.connections + services_.waiting) {
-      const Failure full(Status::unavailable,
-                         fmt::format("{} connections are open, which is the limit", sessions_.size()));
-      const std::string reply = full.answer().text({});
-      ::send(socket.get(), reply.data(), reply.size(), MSG_NOSIGNAL);
-      return;
+      return turn_away(
+          socket, {Status::unavailable, fmt::format("{} connections are open, which is the limit", sessions_.size())});
     }
+    if (!has_headroom(sessions_.size())) return turn_away(socket, failure_from(std::bad_alloc()));
     try {
       const auto session = sessions_.emplace(sessions_.end(), services_, std::move(socket), dialled);
       spawn(services_.executor(), serve_client(*session),

@@ -3,11 +3,12 @@
 import contextlib
 import re
 import resource
+import selectors
 from pathlib import Path
 
 import pytest
 
-from support.proxy import Proxy, RawOrigin
+from support.proxy import Proxy, RawOrigin, wait_until
 from support.world import DEADLINE
 
 TUNNELS = 5000
@@ -109,3 +110,23 @@ def test_without_memory_a_request_is_refused_until_there_is_some(world, origin):
         assert post('{"amount": 2}').endswith("200")
     assert post(f"@{large}").endswith("200") and len(origin.requests[-1].body) == 48 << 20
     assert len(proxy.stop()) == 3 and world.postern("audit", "verify").returncode == 0
+
+
+def test_a_crowd_is_turned_away_before_memory_runs_out(world, origin):
+    limit_descriptors(resource.getrlimit(resource.RLIMIT_NOFILE)[1])
+    silent = RawOrigin()
+    silent.socket.listen(4096)
+    proxy = Proxy(world, "allow http a.test, silent.test", a=origin, silent=silent)
+    assert proxy.status("http://a.test/") == 200
+    with lowered(proxy.process, resource.RLIMIT_DATA, data_bytes(proxy.process) + (12 << 20)):
+        with contextlib.ExitStack() as stack:
+            crowd = [stack.enter_context(contextlib.closing(proxy.request("GET", "http://silent.test/")))
+                     for _ in range(3000)]
+            with selectors.DefaultSelector() as answered:
+                for client in crowd:
+                    answered.register(client.socket, selectors.EVENT_READ)
+                turned_away = answered.select(DEADLINE)[0][0].fileobj
+            assert b" 503 Postern: the gate has run out of memory" in turned_away.recv(200)
+        silent.socket.close()
+        wait_until(lambda: "hello" in proxy.curl("http://a.test/").stdout)
+    proxy.stop()
