@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <variant>
 
-#include <fmt/core.h>
+#include <fmt/compile.h>
 #include <nlohmann/json.hpp>
 
 namespace postern::audit {
@@ -125,8 +125,10 @@ std::string record_time(std::chrono::system_clock::time_point time) {
 
 std::string write_record(std::uint64_t seq, std::string_view time, std::string_view run, std::string_view type,
                          std::string_view members) {
-  std::string record = fmt::format(R"({{"v":{},"seq":{},"time":"{}","run":"{}","type":"{}",{}}})", record_version, seq,
-                                   time, run, type, members);
+  std::string record = fmt::format(FMT_COMPILE(R"({{"v":{},"seq":{},"time":"{}","run":"{}","type":"{}",)"),
+                                   record_version, seq, time, run, type);
+  record.reserve(record.size() + members.size() + 1);
+  record.append(members).push_back('}');
   if (record.size() > max_record_bytes) throw std::length_error("a record must be under 64 KiB");
   return record;
 }

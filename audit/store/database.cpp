@@ -22,6 +22,9 @@ constexpr std::uint64_t bytes_between_maps = 2 << 20;
 // How much one transaction can add to the file. It costs addresses, not memory.
 constexpr std::uint64_t map_headroom = 1 << 30;
 
+// A sync that lengthens the file must also write the file system's own records, so a large store grows in steps.
+constexpr std::uint64_t growth_step = 1 << 20;
+
 MDB_val value_of(std::string_view bytes) { return {bytes.size(), const_cast<char*>(bytes.data())}; }
 std::string_view view_of(const MDB_val& value) { return {static_cast<const char*>(value.mv_data), value.mv_size}; }
 
@@ -31,6 +34,16 @@ std::uint64_t bytes_in_use(MDB_env* environment) {
   mdb_env_info(environment, &info);
   mdb_env_stat(environment, &statistics);
   return (info.me_last_pgno + 1) * statistics.ms_psize;
+}
+
+// Without room for it, the commit still tries with what there is.
+void lengthen(MDB_env* environment, std::uint64_t file_bytes) {
+  static const std::string zeros(growth_step / 16, '\0');
+  int fd = -1;
+  mdb_env_get_fd(environment, &fd);
+  for (std::uint64_t end = file_bytes; end < file_bytes + growth_step; end += zeros.size()) {
+    if (::pwrite(fd, zeros.data(), zeros.size(), static_cast<off_t>(end)) != std::ssize(zeros)) return;
+  }
 }
 
 // LMDB asserts that each page is of the kind that it expects, and would abort on one that the disk has zeroed.
@@ -78,8 +91,10 @@ void Database::prepare() {
     map(bytes);
     inode_ = status.st_ino;
   }
-  if (const std::uint64_t needed = bytes_in_use(environment_.get()); bytes < needed) {
-    throw DamagedLog(file_, fmt::format("was cut short, to {} of its {} bytes", bytes, needed));
+  const std::uint64_t needed = bytes_in_use(environment_.get());
+  if (bytes < needed) throw DamagedLog(file_, fmt::format("was cut short, to {} of its {} bytes", bytes, needed));
+  if (mode_ == Mode::write && needed > 4 * growth_step && bytes - needed < growth_step / 16) {
+    lengthen(environment_.get(), bytes);
   }
 }
 

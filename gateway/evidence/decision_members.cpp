@@ -109,6 +109,13 @@ void write_rule(JsonWriter& json, const policy::Rule& rule, const policy::Policy
   json.key("position").number(&rule - policy.rules().data());
 }
 
+// Under load, thousands of actions have the same second.
+const std::string& time_text_of(const policy::Action& action) {
+  thread_local std::pair<policy::Time, std::string> last;
+  if (last.second.empty() || last.first != action.time) last = {action.time, policy::time_text(action.time)};
+  return last.second;
+}
+
 std::string_view basis_of(const DecisionRecord& record) {
   if (record.hook && record.hook->problem) return "unusable_call";
   if (record.hook && !record.hook->basis.empty()) return record.hook->basis;
@@ -141,7 +148,7 @@ void write_decision(JsonWriter& json, const DecisionRecord& record, ConditionPla
   bool is_whole = true;
   json.key("action").object([&] {
     std::visit([&](const auto& subject) { write_subject(json, subject); }, action.subject);
-    json.key("time").text(policy::time_text(action.time));
+    json.key("time").text(time_text_of(action));
     if (record.held) json.key("content").text(record.held->content);
     is_whole = FieldsWriter(json, record, places).write();
     if (!action.fields.unreadable.empty()) json.texts("unreadable", action.fields.unreadable);

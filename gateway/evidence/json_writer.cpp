@@ -1,6 +1,7 @@
 #include "gateway/evidence/json_writer.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include <nlohmann/json.hpp>
@@ -16,13 +17,21 @@ namespace {
 
 constexpr std::size_t salt_bytes = 16;
 
+constexpr auto plain_bytes = [] {
+  std::array<bool, 256> plain{};
+  for (unsigned char c = ' '; c <= '~'; ++c) plain[c] = c != '"' && c != '\\';
+  return plain;
+}();
+
 bool is_plain(std::string_view bytes) {
-  return std::ranges::all_of(bytes, [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; });
+  return std::all_of(bytes.begin(), bytes.end(), [](unsigned char c) { return plain_bytes[c]; });
 }
 
 void append_text(std::string& json, std::string_view bytes) {
   if (is_plain(bytes)) {
-    json.append(1, '"').append(bytes).append(1, '"');
+    json += '"';
+    json += bytes;
+    json += '"';
   } else if (grammar::find_invalid_utf8(bytes)) {
     json.append(R"({"b64":")").append(audit::to_base64(bytes)).append(R"("})");
   } else {

@@ -15,7 +15,7 @@ namespace postern::gateway {
 class JsonWriter {
  public:
   // No list and no value takes much more than `limit` bytes.
-  explicit JsonWriter(std::size_t limit) : limit_(limit) {}
+  explicit JsonWriter(std::size_t limit) : limit_(limit) { json_.reserve(usual_bytes); }
 
   // `name` is UTF-8.
   JsonWriter& key(std::string_view name);
@@ -50,6 +50,8 @@ class JsonWriter {
   std::string take() && { return std::move(json_); }
 
  private:
+  static constexpr std::size_t usual_bytes = 512;
+
   void separate();
   void omitted_texts(std::string_view name, std::span<const std::string> rest);
   void literal(std::string_view json);

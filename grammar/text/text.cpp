@@ -85,10 +85,12 @@ std::string upper_case(std::string_view text) { return shift_letters(text, 'a', 
 
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> parts;
-  for (std::size_t start = text.find_first_not_of(separators); start != std::string_view::npos;) {
-    const std::size_t end = text.find_first_of(separators, start);
-    parts.push_back(text.substr(start, end - start));
-    start = text.find_first_not_of(separators, end);
+  // The string's own searches call memchr for each byte.
+  const auto separates = [separators](char c) { return std::ranges::find(separators, c) != separators.end(); };
+  for (const auto* start = std::ranges::find_if_not(text, separates); start != text.end();) {
+    const auto* const end = std::find_if(start, text.end(), separates);
+    parts.emplace_back(start, end);
+    start = std::find_if_not(end, text.end(), separates);
   }
   return parts;
 }

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstring>
+#include <span>
 #include <vector>
 
 #include <fmt/core.h>
@@ -70,12 +72,18 @@ IpAddress IpAddress::v4(std::array<std::uint8_t, 4> octets) {
   return {{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, octets[0], octets[1], octets[2], octets[3]}};
 }
 
-bool IpAddress::is_v4() const { return masked(v4_prefix) == v4({}); }
+bool IpAddress::is_v4() const { return std::memcmp(bytes.data(), v4({}).bytes.data(), v4_offset) == 0; }
 
 std::string IpAddress::text() const {
   std::array<char, INET6_ADDRSTRLEN> buffer{};
-  return is_v4() ? inet_ntop(AF_INET, &bytes[v4_offset], buffer.data(), buffer.size())
-                 : inet_ntop(AF_INET6, bytes.data(), buffer.data(), buffer.size());
+  if (!is_v4()) return inet_ntop(AF_INET6, bytes.data(), buffer.data(), buffer.size());
+  // Every request's record has an address, and inet_ntop goes through sprintf.
+  char* end = buffer.data();
+  for (const std::uint8_t octet : std::span(bytes).subspan(v4_offset)) {
+    end = std::to_chars(end, end + 3, octet).ptr;
+    *end++ = '.';
+  }
+  return {buffer.data(), end - 1};
 }
 
 IpAddress IpAddress::masked(unsigned prefix) const {
@@ -100,7 +108,10 @@ std::optional<IpRange> IpRange::parse(std::string_view text) {
 }
 
 bool IpRange::contains(const IpAddress& address) const {
-  return address.masked(prefix) == first && (prefix >= v4_prefix || !address.is_v4());
+  const unsigned whole = prefix / 8;
+  if (whole < address.bytes.size() && ((address.bytes[whole] ^ first.bytes[whole]) >> (8 - prefix % 8)) != 0)
+    return false;
+  return std::memcmp(address.bytes.data(), first.bytes.data(), whole) == 0 && (prefix >= v4_prefix || !address.is_v4());
 }
 
 std::string IpRange::text() const {

@@ -73,7 +73,7 @@ Endpoint Endpoint::parse(std::string_view text, std::optional<std::uint16_t> def
   return {std::move(host), port ? *port : *default_port};
 }
 
-std::string Endpoint::text() const { return fmt::format("{}:{}", host.text(), port); }
+std::string Endpoint::text() const { return host.text() + ':' + std::to_string(port); }
 
 std::uint16_t parse_port(std::string_view text) {
   std::uint16_t port = 0;

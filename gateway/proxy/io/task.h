@@ -4,6 +4,9 @@
 // aggregates, and anything in `?:`. So every argument that has a destructor is named first.
 #pragma once
 
+// Asio would keep two frames for reuse, and take the rest from aligned_alloc, which is far slower than malloc.
+#define BOOST_ASIO_DISABLE_AWAITABLE_FRAME_RECYCLING
+
 #include <chrono>
 #include <exception>
 #include <functional>

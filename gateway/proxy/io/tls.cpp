@@ -56,7 +56,8 @@ template <typename Call>
 Progress Tls::attempt(Call call) {
   SSL* const ssl = ssl_.get();
   while (true) {
-    ERR_clear_error();  // Or SSL_get_error would take another connection's error for ours.
+    // Or SSL_get_error would take another connection's error for ours. Clearing is slow even when there is none.
+    if (ERR_peek_error() != 0) ERR_clear_error();
     const int result = call(ssl);
     if (result > 0) return {.bytes = static_cast<std::size_t>(result)};
     const int error = SSL_get_error(ssl, result);

@@ -19,8 +19,9 @@ constexpr std::array<std::string_view, 10> hop_by_hop = {
     "transfer-encoding",   "upgrade"};
 
 bool equals_lower(std::string_view text, std::string_view lower) {
-  return std::ranges::equal(text, lower,
-                            [](char a, char b) { return (a >= 'A' && a <= 'Z' ? a + ('a' - 'A') : a) == b; });
+  return text.size() == lower.size() && std::equal(text.begin(), text.end(), lower.begin(), [](char a, char b) {
+           return (a >= 'A' && a <= 'Z' ? a + ('a' - 'A') : a) == b;
+         });
 }
 
 std::vector<std::string_view> tokens_of(std::string_view list) { return grammar::split(list, ", \t"); }
@@ -80,7 +81,7 @@ void remove_hop_by_hop(std::vector<Header>& headers) {
     }
   }
   std::erase_if(headers, [&](const Header& header) {
-    return std::ranges::any_of(hop_by_hop, [&](std::string_view name) { return header.is(name); }) ||
+    return std::ranges::any_of(hop_by_hop, [&](std::string_view name) { return equals_lower(header.name, name); }) ||
            (!named.empty() && named.contains(grammar::lower_case(header.name)));
   });
 }

@@ -1,6 +1,7 @@
 #include "gateway/proxy/wire/request.h"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
 
@@ -33,8 +34,9 @@ policy::Url url_of(const Head& head, const std::optional<Tunnel>& tunnel) {
   const policy::Endpoint& end = tunnel->endpoint;
   policy::Url url =
       policy::Url::parse(is_path ? (is_secure ? "https://" : "http://") + end.text() + head.target : head.target);
+  const std::string& host = *head.find("host");
   if (url.endpoint != end || url.scheme != tunnel->scheme ||
-      policy::Endpoint::parse(*head.find("host"), is_secure ? https_port : http_port) != end) {
+      (host != url.authority() && policy::Endpoint::parse(host, is_secure ? https_port : http_port) != end)) {
     throw BadValue(fmt::format("the tunnel leads to {}, and the request names another host", end.text()));
   }
   return url;
@@ -60,6 +62,15 @@ bool expects_continue_in(const Head& head) {
     throw Failure(Status::expectation_failed, "the only Expect that is understood is 100-continue");
   }
   return expectation != nullptr && !head.is_http_1_0;
+}
+
+std::string text_of(const std::array<std::string_view, 3>& first_line, const std::vector<Header>& headers) {
+  constexpr std::size_t usual_size = 500;
+  std::string text;
+  text.reserve(usual_size);
+  text.append(first_line[0]).append(" ").append(first_line[1]).append(" ").append(first_line[2]).append("\r\n");
+  append_headers(headers, text);
+  return text;
 }
 
 bool wants_group(const std::vector<std::string>& wanted, std::string_view prefix) {
@@ -92,11 +103,7 @@ Request Request::from(Head head, const Framing& framing, const std::optional<Tun
   throw bad_request(problem);
 }
 
-std::string Request::head_text() const {
-  std::string text = fmt::format("{} {} HTTP/1.1\r\n", method, url.target());
-  append_headers(headers, text);
-  return text;
-}
+std::string Request::head_text() const { return text_of({method, url.target(), "HTTP/1.1"}, headers); }
 
 std::vector<Header> Request::http2_fields() const {
   std::vector<Header> fields{{":method", method},
@@ -186,8 +193,7 @@ Reply Reply::from(Response response, const Request& request) {
   if (is_final && (!reply.keeps_alive || request.is_http_1_0)) {
     head.headers.push_back({"Connection", reply.keeps_alive ? "keep-alive" : "close"});
   }
-  reply.text = fmt::format("HTTP/1.1 {} {}\r\n", head.status, head.reason);
-  append_headers(head.headers, reply.text);
+  reply.text = text_of({"HTTP/1.1", std::to_string(head.status), head.reason}, head.headers);
   return reply;
 }
 
