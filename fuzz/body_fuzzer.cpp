@@ -1,16 +1,15 @@
 // A line each for the Content-Type, the Content-Encoding and the query, then a body. Reading them never throws, gives
 // only what was asked for, and says why whenever something stands for every value.
 #include <algorithm>
-#include <cstdint>
-#include <cstdlib>
 
+#include "fuzz/target.h"
 #include "gateway/inspect/readings.h"
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+void try_input(std::string_view input) {
   using namespace postern::gateway::inspect;
   static const std::vector<std::string> wanted{"body.0.a",          "body.a",   "body.a.b", "body.a.1", "graphql.field",
                                                "graphql.operation", "mcp.tool", "query.a"};
-  std::string_view rest(reinterpret_cast<const char*>(data), size);
+  std::string_view rest = input;
   const auto line = [&] {
     const std::string_view taken = rest.substr(0, rest.find('\n'));
     rest.remove_prefix(std::min(taken.size() + 1, rest.size()));
@@ -21,13 +20,12 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string query = line();
   const Readings readings = read_fields({"POST", query, Body{rest, type, coding, 65536}}, wanted);
 
-  if (readings.fields.empty() || readings.fields.size() > max_readings) std::abort();
+  require(!readings.fields.empty() && readings.fields.size() <= max_readings);
   const bool is_graphql = type.find('/') != std::string::npos && type.find_first_of("qQ") != std::string::npos;
   for (const postern::policy::Fields& fields : readings.fields) {
-    if (!fields.unreadable.empty() && readings.doubt.empty() && !is_graphql) std::abort();
+    require(fields.unreadable.empty() || !readings.doubt.empty() || is_graphql);
     for (const auto& [name, values] : fields.values) {
-      if (values.empty() || std::ranges::find(wanted, name) == wanted.end()) std::abort();
+      require(!values.empty() && std::ranges::find(wanted, name) != wanted.end());
     }
   }
-  return 0;
 }

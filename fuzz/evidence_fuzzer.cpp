@@ -1,19 +1,14 @@
 // Any bytes as a note, a key, a proof or a record: each reader refuses them with a cause, or reads what it would write.
-#include <cstdint>
-#include <cstdlib>
 #include <stdexcept>
 
 #include "audit/note/part.h"
 #include "audit/record/record.h"
 #include "audit/verify/verify.h"
+#include "fuzz/target.h"
 
 namespace {
 
 using namespace postern::audit;
-
-void require(bool holds) {
-  if (!holds) std::abort();
-}
 
 // The keys of the corpus.
 const VerifierKey& log_key() {
@@ -56,13 +51,12 @@ void as_record(std::string_view bytes) {
 
 }  // namespace
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+void try_input(std::string_view input) {
   for (const auto read : {as_note, as_checkpoint, as_key, as_handovers, as_proof, as_record}) {
     try {
-      read({reinterpret_cast<const char*>(data), size});
+      read(input);
     } catch (const std::runtime_error& refusal) {
       require(*refusal.what() != '\0');
     }
   }
-  return 0;
 }

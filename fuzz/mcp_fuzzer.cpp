@@ -1,11 +1,10 @@
 // The input is read as all that a client sends, and as all that an environment sends. Every line of the client can be
 // answered with one line, and the environment's messages are either refused or encode back to the same bytes.
-#include <cstdint>
-#include <cstdlib>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 
+#include "fuzz/target.h"
 #include "gateway/mcp/wire.h"
 #include "sandbox/steward/protocol.h"
 
@@ -13,10 +12,6 @@ namespace {
 
 namespace mcp = postern::gateway::mcp;
 namespace steward = postern::sandbox::steward;
-
-void require(bool holds) {
-  if (!holds) std::abort();
-}
 
 std::string answers_to_client(std::string_view bytes, std::size_t piece) {
   std::string answers;
@@ -51,10 +46,8 @@ std::string messages_of_environment(std::string_view bytes, std::size_t piece) {
 
 }  // namespace
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  const std::string_view bytes(reinterpret_cast<const char*>(data), size);
-  require(answers_to_client(bytes, size + 1) == answers_to_client(bytes, 7));
-  const std::string messages = messages_of_environment(bytes, size + 1);
-  require(bytes.starts_with(messages) && messages == messages_of_environment(bytes, 7));
-  return 0;
+void try_input(std::string_view input) {
+  require(answers_to_client(input, input.size() + 1) == answers_to_client(input, 7));
+  const std::string messages = messages_of_environment(input, input.size() + 1);
+  require(input.starts_with(messages) && messages == messages_of_environment(input, 7));
 }

@@ -2,12 +2,11 @@
 // however it was cut up.
 #include <fcntl.h>
 
-#include <cstdint>
-#include <cstdlib>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "fuzz/target.h"
 #include "sandbox/microvm/wire/payloads.h"
 #include "sandbox/microvm/wire/strand.h"
 
@@ -15,10 +14,6 @@ namespace {
 
 using namespace postern::sandbox;
 using namespace postern::sandbox::microvm;
-
-void require(bool holds) {
-  if (!holds) std::abort();
-}
 
 // Those that come before the first fault.
 std::vector<Frame> frames_in(std::string_view bytes, std::size_t piece) {
@@ -57,18 +52,16 @@ bool take(const Frame& frame, Strand& strand) try {
 
 }  // namespace
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  const std::string_view bytes(reinterpret_cast<const char*>(data), size);
-  const std::vector<Frame> frames = frames_in(bytes, size + 1);
-  require(frames == frames_in(bytes, 7));
+void try_input(std::string_view input) {
+  const std::vector<Frame> frames = frames_in(input, input.size() + 1);
+  require(frames == frames_in(input, 7));
 
   std::string again;
   for (const Frame& frame : frames) append_frame(again, frame);
-  require(bytes.starts_with(again));
+  require(input.starts_with(again));
 
   Strand strand(stream_id::terminal, Fd(::open("/dev/null", O_RDWR | O_CLOEXEC)), Flow::terminal);
   for (const Frame& frame : frames) {
     if (!take(frame, strand)) break;
   }
-  return 0;
 }

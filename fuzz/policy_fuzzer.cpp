@@ -1,9 +1,8 @@
 // Any bytes, as a policy that also includes itself as a list's file, give either a policy that can be used or an
 // error that is safe to print.
-#include <cstdint>
-#include <cstdlib>
 #include <string>
 
+#include "fuzz/target.h"
 #include "grammar/text/text.h"
 #include "policy/compile/compile.h"
 #include "policy/decide/explain.h"
@@ -14,10 +13,6 @@
 namespace {
 
 using namespace postern;
-
-void require(bool holds) {
-  if (!holds) std::abort();
-}
 
 void use(const policy::Policy& policy) {
   require(!canonical_form(policy).json.empty());
@@ -32,8 +27,8 @@ void use(const policy::Policy& policy) {
 
 }  // namespace
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  const std::string text(data, data + size);
+void try_input(std::string_view input) {
+  const std::string text(input);
   const policy::FileReader read = [&](const std::filesystem::path& /*path*/, std::size_t /*limit*/) {
     return policy::FileContent{"input", text};
   };
@@ -48,5 +43,4 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     const std::string formatted = policy::format_policy(text);
     require(policy::format_policy(formatted) == formatted);
   }
-  return 0;
 }

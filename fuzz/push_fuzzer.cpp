@@ -1,29 +1,25 @@
 // Any bytes as the body of a push: once a start of them gives refs, the whole gives the same ones.
 #include <algorithm>
-#include <cstdint>
-#include <cstdlib>
 
+#include "fuzz/target.h"
 #include "gateway/inspect/push.h"
 #include "grammar/text/diagnostic.h"
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+void try_input(std::string_view input) {
   using namespace postern::gateway::inspect;
-  const std::string_view bytes(reinterpret_cast<const char*>(data), size);
-  const std::string coding = bytes.starts_with('\x1f') ? "gzip" : "";
+  const std::string coding = input.starts_with('\x1f') ? "gzip" : "";
   std::optional<Push> early;
   std::optional<Push> whole;
   try {
-    early = read_push({.bytes = bytes.substr(0, size - size / 4), .coding = coding, .limit = 65536, .is_whole = false});
-    whole = read_push({.bytes = bytes, .coding = coding, .limit = 65536});
+    early = read_push({.bytes = input.substr(0, input.size() - input.size() / 4),
+                       .coding = coding,
+                       .limit = 65536,
+                       .is_whole = false});
+    whole = read_push({.bytes = input, .coding = coding, .limit = 65536});
   } catch (const postern::grammar::BadValue&) {
-    if (early) std::abort();
-    return 0;
+    return require(!early);
   }
-  if (!whole || (early && !std::ranges::equal(early->updates, whole->updates, {}, &RefUpdate::ref, &RefUpdate::ref))) {
-    std::abort();
-  }
-  if (!rejection_report(*whole, std::vector<std::string>(whole->updates.size(), "no"), "").ends_with("0000")) {
-    std::abort();
-  }
-  return 0;
+  require(whole &&
+          (!early || std::ranges::equal(early->updates, whole->updates, {}, &RefUpdate::ref, &RefUpdate::ref)));
+  require(rejection_report(*whole, std::vector<std::string>(whole->updates.size(), "no"), "").ends_with("0000"));
 }

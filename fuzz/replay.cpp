@@ -1,12 +1,11 @@
-// Stands in for libFuzzer's main: runs a fuzz target once on each file of a corpus folder.
-#include <cstdint>
+// Stands in for libFuzzer: runs a fuzz target once on each file of a corpus folder.
 #include <filesystem>
 #include <fstream>
 #include <iostream>
 #include <iterator>
 #include <vector>
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size);
+#include "fuzz/target.h"
 
 int main(int argc, char** argv) {
   if (argc != 2) {
@@ -17,8 +16,8 @@ int main(int argc, char** argv) {
   for (const auto& entry : std::filesystem::directory_iterator(argv[1])) {
     std::cerr << entry.path().string() << '\n';
     std::ifstream file(entry.path(), std::ios::binary);
-    const std::vector<std::uint8_t> input(std::istreambuf_iterator<char>(file), {});
-    LLVMFuzzerTestOneInput(input.data(), input.size());
+    const std::vector<char> input(std::istreambuf_iterator<char>(file), {});
+    try_input({input.data(), input.size()});
     ++replayed;
   }
   return replayed > 0 ? 0 : 1;

@@ -1,10 +1,9 @@
 // Any bytes give either a tree whose ranges lie in the text, or a failure that is safe to print. What parses for `sh`
 // is the same tree for bash.
 #include <algorithm>
-#include <cstdint>
-#include <cstdlib>
 #include <string>
 
+#include "fuzz/target.h"
 #include "grammar/shell/parse.h"
 #include "grammar/text/text.h"
 #include "tests/grammar/shell/printer.h"
@@ -29,7 +28,4 @@ bool is_sound(const std::string& text) {
 
 }  // namespace
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  if (!is_sound({data, data + size})) std::abort();
-  return 0;
-}
+void try_input(std::string_view input) { require(is_sound(std::string(input))); }
