@@ -43,13 +43,6 @@ std::pair<Fd, Fd> pipe_pair() {
 
 Fd nothing() { return Fd(::open("/dev/null", O_RDWR | O_CLOEXEC)); }
 
-std::uint16_t port_of(const Fd& listener) {
-  sockaddr_in address{};
-  socklen_t size = sizeof address;
-  checked(::getsockname(listener.get(), reinterpret_cast<sockaddr*>(&address), &size), "getsockname");
-  return ntohs(address.sin_port);
-}
-
 // Without a mark, it reads to the end.
 std::string read_until(const Fd& file, std::string_view mark = {}) {
   std::string text;
