@@ -208,6 +208,13 @@ void Transaction::store(Table table, std::string_view key, std::string_view valu
 
 void Transaction::put(Table table, std::string_view key, std::string_view value) { store(table, key, value, 0); }
 
+std::span<char> Transaction::reserve(Table table, std::string_view key, std::size_t size) {
+  MDB_val stored_key = value_of(key);
+  MDB_val room{size, nullptr};
+  database_.check(mdb_put(transaction_.get(), handle(table), &stored_key, &room, MDB_RESERVE));
+  return {static_cast<char*>(room.mv_data), size};
+}
+
 void Transaction::append(Table table, std::string_view key, std::string_view value) {
   store(table, key, value, MDB_APPEND);
 }

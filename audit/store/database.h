@@ -14,6 +14,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "audit/os/file.h"
@@ -81,6 +82,8 @@ class Transaction {
             const std::function<bool(std::string_view key, std::string_view value)>& visit);
 
   void put(Table table, std::string_view key, std::string_view value);
+  // As `put`, for a value that the caller fills in before the next change.
+  std::span<char> reserve(Table table, std::string_view key, std::size_t size);
   // `key` must come after every other. It fills each page to the end.
   void append(Table table, std::string_view key, std::string_view value);
   void erase(Table table, std::string_view key);

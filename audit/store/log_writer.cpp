@@ -129,8 +129,9 @@ void LogWriter::Batch::end_dead_runs() {
   }
 }
 
-void LogWriter::Batch::add_policy(const Hash& digest, std::string_view json) {
-  if (!transaction_.get(Table::policies, digest.view())) transaction_.put(Table::policies, digest.view(), json);
+void LogWriter::Batch::add_policy(const Hash& digest, std::size_t size, const std::function<void(char*)>& fill) {
+  if (transaction_.get(Table::policies, digest.view())) return;
+  fill(transaction_.reserve(Table::policies, digest.view(), size).data());
 }
 
 void LogWriter::Batch::commit() {

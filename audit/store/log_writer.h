@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -35,8 +36,8 @@ class LogWriter {
     // Returns the record's seq; see write_record for `members`. A `start` comes after an `end` for each run that has
     // died without one.
     std::uint64_t add(std::string_view type, std::string_view members);
-    // Does nothing if the log has it already.
-    void add_policy(const Hash& digest, std::string_view json);
+    // Unless the log has it already, `fill` is called to write its `size` bytes of JSON.
+    void add_policy(const Hash& digest, std::size_t size, const std::function<void(char*)>& fill);
     void commit();
 
    private:

@@ -47,6 +47,12 @@ audit::LogFolder existing_log(const std::filesystem::path& state) {
   return folder;
 }
 
+void add_policy(audit::LogWriter::Batch& batch, const NamedPolicy& named) {
+  batch.add_policy(audit::Hash::from_hex(named.canonical.digest).value(), named.canonical.size, [&](char* room) {
+    policy::write_canonical(*named.ir, [&](std::string_view piece) { room += piece.copy(room, piece.size()); });
+  });
+}
+
 }  // namespace
 
 class Recorder::Writer {
@@ -128,9 +134,7 @@ class Recorder::Writer {
     const NamedPolicy* stored = nullptr;
     for (Pending& pending : pending_) {
       const auto& [type, members, policy] = pending.encoded;
-      if (policy && std::exchange(stored, policy.get()) != policy.get()) {
-        batch.add_policy(audit::Hash::from_hex(policy->canonical.digest).value(), policy->canonical.json);
-      }
+      if (policy && std::exchange(stored, policy.get()) != policy.get()) add_policy(batch, *policy);
       pending.seq = batch.add(type, members);
     }
     batch.commit();

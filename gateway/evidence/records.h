@@ -16,10 +16,10 @@
 
 namespace postern::gateway {
 
-// A policy with its canonical form. The log stores that form along with the first record that names it.
+// A policy with the name of its canonical form. The log stores that form along with the first record that names it.
 struct NamedPolicy {
   std::shared_ptr<const policy::Policy> ir;
-  policy::CanonicalPolicy canonical;
+  policy::CanonicalName canonical;
 };
 
 struct StartRecord {

@@ -50,13 +50,13 @@ std::string digest_of_file_rules(const policy::Policy& whole) {
   policy::Policy::Parts parts;
   std::ranges::copy_if(whole.rules(), std::back_inserter(parts.rules),
                        [](const policy::Rule& rule) { return policy::is_file(rule.kind); });
-  return policy::canonical_form(policy::Policy(std::move(parts))).digest;
+  return policy::canonical_name(policy::Policy(std::move(parts))).digest;
 }
 
 }  // namespace
 
 std::shared_ptr<const NamedPolicy> name_policy(std::shared_ptr<const policy::Policy> ir) {
-  policy::CanonicalPolicy canonical = policy::canonical_form(*ir);
+  policy::CanonicalName canonical = policy::canonical_name(*ir);
   return std::make_shared<const NamedPolicy>(NamedPolicy{std::move(ir), std::move(canonical)});
 }
 

@@ -104,6 +104,7 @@ Regex host_language(Regexes& regexes, const HostPattern& pattern) {
     return ending_in(regexes, "." + subdomains->of);
   }
   const auto* like = std::get_if<HostPattern::Like>(&pattern.hosts);
+  if (std::holds_alternative<HostPattern::Packed>(pattern.hosts)) throw std::logic_error("a packed list is analysed");
   if (like == nullptr) return Regexes::anything;
   if (like->glob.starts_with("*.")) return path_language(regexes, "*" + like->glob, '.', Case::exact);
   return path_language(regexes, like->glob, '.', Case::exact);

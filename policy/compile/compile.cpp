@@ -21,7 +21,7 @@ namespace syntax = grammar::gate;
 // Folds layer after layer into one policy, and keeps each from loosening what it may not.
 class Merger {
  public:
-  explicit Merger(grammar::Diagnostics& diagnostics) : scope_(diagnostics) {}
+  Merger(grammar::Diagnostics& diagnostics, LongLists long_lists) : scope_(diagnostics, long_lists) {}
 
   void add(const LayerText& text) {
     layer_ = text.layer;
@@ -263,9 +263,10 @@ class Merger {
 
 }  // namespace
 
-std::shared_ptr<const Policy> compile(const std::vector<LayerText>& layers, grammar::Diagnostics& diagnostics) {
+std::shared_ptr<const Policy> compile(const std::vector<LayerText>& layers, grammar::Diagnostics& diagnostics,
+                                      LongLists long_lists) {
   const LayerText builtin = gather(Layer::builtin, {"std:credentials", "std:protected"}, {}, diagnostics);
-  Merger merger(diagnostics);
+  Merger merger(diagnostics, long_lists);
   merger.add(builtin);
   for (const LayerText& layer : layers) merger.add(layer);
   return diagnostics.has_errors() ? nullptr : std::make_shared<const Policy>(merger.take());

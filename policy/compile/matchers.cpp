@@ -6,6 +6,7 @@
 
 #include "grammar/text/text.h"
 #include "policy/ir/fields.h"
+#include "policy/ir/host_set.h"
 #include "policy/ir/names.h"
 #include "policy/net/url.h"
 
@@ -96,6 +97,8 @@ class MatcherCompiler {
         }
       });
     }
+    if (packed_)
+      matcher_.patterns.emplace_back(NetworkPattern{{HostPattern::Packed{std::move(packed_)}, packed_ports_}});
     if (matcher_.patterns.empty() && !scope_.diagnostics().has_errors()) {
       scope_.warning(written.front().word.span, "this list is empty, so nothing matches it");
     }
@@ -109,12 +112,30 @@ class MatcherCompiler {
     matcher_.patterns.push_back(parse_pattern(value.text, place_));
 
     const auto* network = std::get_if<NetworkPattern>(&matcher_.patterns.back());
+    if (network != nullptr && pack(*network)) return matcher_.patterns.pop_back();
     const auto* range = network != nullptr ? std::get_if<IpRange>(&network->host.hosts) : nullptr;
     constexpr unsigned narrow = 96 + 16;
     if (range != nullptr && place_.verdict != Verdict::deny && !place_.in_exception && range->prefix >= narrow &&
         classify(range->first) == AddressClass::forbidden) {
       scope_.diagnostics().warning(value.location(), "no rule can open a link-local, metadata or reserved address");
     }
+  }
+
+  // Returns whether it was taken.
+  bool pack(const NetworkPattern& pattern) {
+    const HostPattern& host = pattern.host;
+    const bool is_plain = std::holds_alternative<HostPattern::Name>(host.hosts) ||
+                          std::holds_alternative<HostPattern::Subdomains>(host.hosts);
+    if (scope_.long_lists() != LongLists::packed || matcher_.patterns.size() <= patterns_before_packing || !is_plain ||
+        pattern.path || host.names_loopback() || (packed_ && host.ports != packed_ports_)) {
+      return false;
+    }
+    if (!packed_) {
+      packed_ = std::make_shared<HostSet>();
+      packed_ports_ = host.ports;
+    }
+    packed_->add(host.text());
+    return true;
   }
 
   void add_qualifier(const syntax::Qualifier& written) {
@@ -158,6 +179,8 @@ class MatcherCompiler {
   PatternPlace place_;
   Scope& scope_;
   Matcher matcher_;
+  std::shared_ptr<HostSet> packed_;
+  std::vector<std::uint16_t> packed_ports_;
 };
 
 }  // namespace

@@ -11,7 +11,7 @@
 
 #include "grammar/gate/syntax.h"
 #include "grammar/text/diagnostic.h"
-#include "policy/compile/gather.h"
+#include "policy/compile/compile.h"
 
 namespace postern::policy {
 
@@ -32,7 +32,9 @@ class Scope {
  public:
   using Word = grammar::gate::Word;
 
-  explicit Scope(grammar::Diagnostics& diagnostics) : diagnostics_(diagnostics) {}
+  Scope(grammar::Diagnostics& diagnostics, LongLists long_lists) : diagnostics_(diagnostics), long_lists_(long_lists) {}
+
+  LongLists long_lists() const { return long_lists_; }
 
   // The words that are passed in from now on stand in `unit`.
   void enter(const Unit& unit);
@@ -87,6 +89,7 @@ class Scope {
   void deliver(const Value& value, Expansion& expansion);
 
   grammar::Diagnostics& diagnostics_;
+  LongLists long_lists_;
   const Unit* unit_ = nullptr;
   std::map<std::string, List, std::less<>> lists_;
   std::set<std::string, std::less<>> broken_names_;

@@ -3,6 +3,7 @@
 #include "policy/decide/hosts.h"
 #include "policy/decide/judge.h"
 #include "policy/ir/fields.h"
+#include "policy/ir/host_set.h"
 #include "policy/ir/setting.h"
 
 namespace postern::policy {
@@ -12,6 +13,7 @@ bool covers(const HostPattern& pattern, const Endpoint& endpoint, const std::opt
   if (const auto* range = std::get_if<IpRange>(&pattern.hosts)) return address && range->contains(*address);
   const std::string& name = endpoint.host.text();
   if (const auto* host = std::get_if<HostPattern::Name>(&pattern.hosts)) return name == host->name;
+  if (const auto* packed = std::get_if<HostPattern::Packed>(&pattern.hosts)) return packed->names->matches(name);
   if (const auto* like = std::get_if<HostPattern::Like>(&pattern.hosts)) return like->matches(name);
   if (const auto* subdomains = std::get_if<HostPattern::Subdomains>(&pattern.hosts)) {
     const std::string& parent = subdomains->of;

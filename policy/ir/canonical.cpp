@@ -5,6 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <sodium.h>
 
+#include "policy/ir/host_set.h"
+
 namespace postern::policy {
 namespace {
 
@@ -32,7 +34,16 @@ Json host_json(const HostPattern& host) {
   return json;
 }
 
+bool is_packed(const Pattern& pattern) {
+  const auto* network = std::get_if<NetworkPattern>(&pattern);
+  return network != nullptr && std::holds_alternative<HostPattern::Packed>(network->host.hosts);
+}
+
+// Holds a packed list's place. Nothing else is written so, since a quote inside a string is escaped.
+Json packed_mark() { return {{"packed", true}}; }
+
 Json pattern_json(const Pattern& pattern) {
+  if (is_packed(pattern)) return packed_mark();
   Json json;
   if (const auto* network = std::get_if<NetworkPattern>(&pattern)) {
     json = host_json(network->host);
@@ -115,26 +126,96 @@ Json settings_json(const Settings& settings) {
   return json;
 }
 
-}  // namespace
-
-CanonicalPolicy canonical_form(const Policy& policy) {
+Json policy_json(const Policy& policy) {
   Json json;
   json["v"] = ir_version;
   json["rules"] = array_of(policy.rules(), rule_json);
   json["settings"] = settings_json(policy.settings());
   for (const Approver& approver : policy.approvers()) json["approvers"][approver.name] = approver.key;
   put(json, "credentials", array_of(policy.credentials(), credential_json));
+  return json;
+}
 
-  CanonicalPolicy result{.json = json.dump()};
+// In the order of the text, where a rule's `except` sorts before its `match`.
+std::vector<const HostPattern*> packed_lists(const Policy& policy) {
+  std::vector<const HostPattern*> lists;
+  for (const Rule& rule : policy.rules()) {
+    for (std::size_t position = 1; position <= rule.matcher_count(); ++position) {
+      for (const Pattern& pattern : rule.matcher_at(position % rule.matcher_count()).patterns) {
+        if (is_packed(pattern)) lists.push_back(&std::get<NetworkPattern>(pattern).host);
+      }
+    }
+  }
+  return lists;
+}
+
+// As if each name had a pattern of its own. No letter of a name needs an escape.
+void write_packed(const HostPattern& list, const std::function<void(std::string_view)>& take) {
+  const std::string example = host_json({HostPattern::Any{}, list.ports}).dump();
+  const std::string_view before = std::string_view(example).substr(0, example.find('*'));
+  const std::string_view after = std::string_view(example).substr(before.size() + 1);
+  std::string piece;
+  std::get<HostPattern::Packed>(list.hosts).names->for_each([&](std::string_view name) {
+    piece.assign(piece.empty() ? "" : ",").append(before).append(name).append(after);
+    take(piece);
+  });
+}
+
+class Digest {
+ public:
+  Digest() { crypto_hash_sha256_init(&state_); }
+
+  void add(std::string_view bytes) {
+    crypto_hash_sha256_update(&state_, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+  }
+
+  std::string finish() {
+    std::array<unsigned char, crypto_hash_sha256_BYTES> hash{};
+    crypto_hash_sha256_final(&state_, hash.data());
+    std::array<char, crypto_hash_sha256_BYTES * 2 + 1> hex{};
+    return sodium_bin2hex(hex.data(), hex.size(), hash.data(), hash.size());
+  }
+
+ private:
+  crypto_hash_sha256_state state_{};
+};
+
+}  // namespace
+
+void write_canonical(const Policy& policy, const std::function<void(std::string_view)>& take) {
+  const std::string text = policy_json(policy).dump();
+  const std::string mark = packed_mark().dump();
+  std::string_view rest = text;
+  for (const HostPattern* list : packed_lists(policy)) {
+    const std::size_t at = rest.find(mark);
+    take(rest.substr(0, at));
+    write_packed(*list, take);
+    rest = rest.substr(at).substr(mark.size());
+  }
+  take(rest);
+}
+
+CanonicalName canonical_name(const Policy& policy) {
+  Digest digest;
+  std::size_t size = 0;
+  write_canonical(policy, [&](std::string_view piece) {
+    digest.add(piece);
+    size += piece.size();
+  });
+  return {digest.finish(), size};
+}
+
+CanonicalPolicy canonical_form(const Policy& policy) {
+  CanonicalPolicy result;
+  write_canonical(policy, [&](std::string_view piece) { result.json += piece; });
   result.digest = digest_of(result.json);
   return result;
 }
 
 std::string digest_of(std::string_view bytes) {
-  std::array<unsigned char, crypto_hash_sha256_BYTES> hash{};
-  crypto_hash_sha256(hash.data(), reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
-  std::array<char, crypto_hash_sha256_BYTES * 2 + 1> hex{};
-  return sodium_bin2hex(hex.data(), hex.size(), hash.data(), hash.size());
+  Digest digest;
+  digest.add(bytes);
+  return digest.finish();
 }
 
 }  // namespace postern::policy

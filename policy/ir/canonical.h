@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -17,6 +19,14 @@ struct CanonicalPolicy {
 };
 
 CanonicalPolicy canonical_form(const Policy& policy);
+
+// These two never hold the whole text, which for a long list is larger than the policy.
+struct CanonicalName {
+  std::string digest;
+  std::size_t size = 0;
+};
+CanonicalName canonical_name(const Policy& policy);
+void write_canonical(const Policy& policy, const std::function<void(std::string_view)>& take);
 
 // SHA-256, in lower-case hex.
 std::string digest_of(std::string_view bytes);

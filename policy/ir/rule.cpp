@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "policy/ir/host_set.h"
 #include "policy/ir/names.h"
 
 namespace postern::policy {
@@ -39,6 +40,7 @@ std::string HostPattern::text() const {
   if (const auto* subdomains = std::get_if<Subdomains>(&hosts)) return "*." + subdomains->of;
   if (const auto* like = std::get_if<Like>(&hosts)) return like->glob;
   if (const auto* range = std::get_if<IpRange>(&hosts)) return range->text();
+  if (const auto* packed = std::get_if<Packed>(&hosts)) return std::to_string(packed->names->size()) + " more hosts";
   return "*";
 }
 

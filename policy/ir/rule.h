@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -27,6 +28,8 @@ inline bool is_network(RuleKind kind) { return kind <= RuleKind::push; }
 inline bool is_git(RuleKind kind) { return kind == RuleKind::fetch || kind == RuleKind::push; }
 inline bool is_file(RuleKind kind) { return kind == RuleKind::read || kind == RuleKind::write; }
 
+class HostSet;
+
 struct HostPattern {
   struct Any {};
   struct Name {
@@ -41,8 +44,12 @@ struct HostPattern {
 
     bool matches(std::string_view host) const;
   };
+  // Stands for many of Name and Subdomains, but never for `localhost`. See LongLists.
+  struct Packed {
+    std::shared_ptr<const HostSet> names;
+  };
 
-  std::variant<Any, Name, Subdomains, Like, IpRange> hosts;
+  std::variant<Any, Name, Subdomains, Like, IpRange, Packed> hosts;
   std::vector<std::uint16_t> ports;  // Empty: every port.
 
   // Whether it is `localhost` or a range of loopback addresses. `*` is neither.

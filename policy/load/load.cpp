@@ -78,7 +78,7 @@ class Loader {
   }
 
   Loaded finish() {
-    loaded_.policy = compile(layers_, loaded_.diagnostics);
+    loaded_.policy = compile(layers_, loaded_.diagnostics, LongLists::packed);
     if (loaded_.policy) warn_of_ended_rules();
     if (loaded_.policy && places_.observes) loaded_.policy = observing(loaded_.policy);
     return std::move(loaded_);

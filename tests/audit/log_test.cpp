@@ -34,7 +34,7 @@ Hash policy_digest() { return Sha256().add(policy_json).finish(); }
 
 void add(LogWriter& writer, int count, std::string_view type = "decision", std::size_t padding = 0) {
   LogWriter::Batch batch(writer);
-  batch.add_policy(policy_digest(), policy_json);
+  batch.add_policy(policy_digest(), policy_json.size(), [](char* room) { policy_json.copy(room, policy_json.size()); });
   for (int i = 0; i < count; ++i) {
     batch.add(type, fmt::format(R"("verdict":"deny","policy":"{}","padding":"{}")", policy_digest().hex(),
                                 std::string(padding, 'x')));

@@ -26,7 +26,7 @@ void add_requests(LogWriter& writer, std::uint64_t count) {
       R"("policy":"{}","semantics":1)",
       digest.hex());
   LogWriter::Batch batch(writer);
-  batch.add_policy(digest, policy);
+  batch.add_policy(digest, policy.size(), [](char* room) { policy.copy(room, policy.size()); });
   for (std::uint64_t i = 0; i < count; ++i) {
     const std::uint64_t seq = batch.add("decision", decision);
     batch.add("outcome", fmt::format(R"("decision":{},"status":200,"bytes_sent":312,"bytes_received":5120)", seq));

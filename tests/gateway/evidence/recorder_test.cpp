@@ -25,7 +25,7 @@ using testing::Not;
 
 std::shared_ptr<const NamedPolicy> named(const std::string& text) {
   const auto ir = policy::compile_text(text);
-  return std::make_shared<NamedPolicy>(NamedPolicy{ir, policy::canonical_form(*ir)});
+  return std::make_shared<NamedPolicy>(NamedPolicy{ir, policy::canonical_name(*ir)});
 }
 
 policy::Action post(std::string path = "/v1/refunds") {
