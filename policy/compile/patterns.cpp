@@ -21,7 +21,7 @@ bool has(std::string_view text, std::string_view part) { return text.find(part) 
 
 void check_reserved(std::string_view text) {
   if (text.size() > longest_pattern) throw BadValue(fmt::format("a pattern has at most {} bytes", longest_pattern));
-  if (text.find_first_of("{}") != npos) {
+  if (has(text, "{") || has(text, "}")) {
     throw BadValue("`{` and `}` are reserved in a pattern", "write the alternatives as a comma list");
   }
   if (text.starts_with('!')) throw BadValue("a leading `!` is reserved in a pattern", "use `except`");
@@ -98,7 +98,7 @@ NetworkPattern parse_web_pattern(std::string_view text, PatternPlace place) {
   if (slash == 0) throw BadValue(fmt::format("`{}` has no host", text), fmt::format("for any host, write `*{}`", text));
   NetworkPattern pattern{parse_host_pattern(text.substr(0, slash)), parse_url_path(text.substr(slash))};
 
-  if (std::holds_alternative<IpRange>(pattern.host.hosts) && IpRange::parse(text)) {
+  if (slash < text.size() && IpRange::parse(text)) {
     throw BadValue(fmt::format("`{}` could be a range or a path", text), "an address range needs a `connect` rule");
   }
   if (is_git(place.kind) && pattern.path) pattern.path = PathGlob(repository_key(pattern.path->text()));

@@ -31,6 +31,15 @@ approver alice = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQ
 approver bob   = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAICAgICAgICAgICAgICAgICAgICAgICAgICAgICAgIC"
 )";
 
+TEST(Language, AnAddressWithoutASlashIsAHostInEveryRule) {
+  expect("allow http 203.0.113.7\nallow http GET [2001:db8::7], 203.0.113.8/a",
+         {{allow, "http POST https://203.0.113.7/a"},
+          {deny, "http POST https://203.0.113.7:8443/a"},
+          {allow, "http GET http://[2001:db8::7]/"},
+          {allow, "http GET http://203.0.113.8/a"},
+          {deny, "http GET http://203.0.113.9/a"}});
+}
+
 TEST(Language, Defaults) {
   expect("", {{deny, "connect a.com:443"},
               {deny, "http GET http://a.com"},
