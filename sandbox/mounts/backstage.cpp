@@ -53,7 +53,8 @@ bool attach(const Fd& mount, const Fd& target, std::string_view path) {
   return false;
 }
 
-Backstage::Backstage(const Fd& root) : store_(new_tmpfs()) {
+Backstage::Backstage(const Fd& root, bool lists_passages)
+    : passage_mode_(lists_passages ? S_IRUSR | S_IXUSR : S_IXUSR), store_(new_tmpfs()) {
   // What the host mounts later would arrive writable, and uncovered.
   if (!change(root, {.propagation = MS_PRIVATE})) fail_to("change the mounts in", "");
   original_ = read_only_copy(root, "");
@@ -83,7 +84,7 @@ void Backstage::imitate(const std::string& path, const std::string& copy, const 
   std::ignore = ::fstat(open_plainly(original_, path).get(), &status);  // If it is gone, an empty file stands for it.
   if (S_ISDIR(status.st_mode)) {
     const bool leads_on = !entries_inside(reopened, path).empty();
-    if (::mkdirat(store_.get(), relative(copy), leads_on ? S_IXUSR : 0) != 0) fail_to("hide", path);
+    if (::mkdirat(store_.get(), relative(copy), leads_on ? passage_mode_ : 0) != 0) fail_to("hide", path);
     if (!leads_on) return;
     std::set<std::string> names;
     for (const auto& inner : entries_inside(reopened, path)) {

@@ -25,7 +25,7 @@ bool attach(const Fd& mount, const Fd& target, std::string_view path);
 class Backstage {
  public:
   // `root` is the sandbox's, with no cover on it yet.
-  explicit Backstage(const Fd& root);
+  Backstage(const Fd& root, bool lists_passages);
 
   // The sandbox's whole tree as it was before any cover.
   const Fd& original() const { return original_; }
@@ -40,6 +40,7 @@ class Backstage {
   void imitate(const std::string& path, const std::string& copy, const PathSet& reopened);
   Fd mount_of(const std::string& name, std::string_view path) const;
 
+  mode_t passage_mode_;
   Fd original_;
   Fd store_;
   unsigned long names_ = 0;

@@ -88,6 +88,7 @@ void FileWall::Parts::add_import(const Fd& root, const std::string& path, std::s
 
 // The plan's mounts outside these folders find nothing to be made on.
 void FileWall::Parts::lay_out(const Fd& root, const Excerpt& excerpt) {
+  plan.lists_passages = true;
   add_own_folders();
   for (const auto& path : excerpt.folders) {
     add_import(root, path, plan.exposure_of(path) == Exposure::writable ? "--bind-fd" : "--ro-bind-fd");

@@ -33,7 +33,7 @@ bool must_open(std::string_view path) {
 
 }  // namespace
 
-Mounter::Mounter(const MountPlan& plan) : plan_(plan), root_(open_root()), backstage_(root_) {
+Mounter::Mounter(const MountPlan& plan) : plan_(plan), root_(open_root()), backstage_(root_, plan.lists_passages) {
   PathSet reopened;
   for (const auto& [path, exposure] : plan.mounts) {
     if (plan.exposure_around(path) == Exposure::hidden && exposure != Exposure::hidden) reopened.insert(path);

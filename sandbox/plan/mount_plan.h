@@ -34,6 +34,8 @@ struct MountPlan {
   PathSet new_folders;
   // Files that show this text in place of the host's, and cannot be written.
   PathMap<std::string> overlays;
+  // Whether a hidden folder on the way to an exception can be listed. QEMU opens each folder that it looks into.
+  bool lists_passages = false;
   std::vector<std::string> warnings;  // Safe to print.
 
   // Whether the sandbox has a path of its own here, and not the host's.
