@@ -61,19 +61,31 @@ void write_archived(Transaction& transaction, std::uint64_t count) {
   transaction.put(Table::head, archived_key, to_big_endian(count));
 }
 
-Hash read_subtree(Transaction& transaction, Subtree subtree) {
-  const std::string_view hashes = transaction.get(Table::hashes, seq_key(subtree.last)).value_or("");
+std::uint64_t read_size(Transaction& transaction) {
+  return read_archived(transaction) + transaction.count(Table::records);
+}
+
+std::string append_leaf(Frontier& tree, std::string_view record) {
+  std::string hashes;
+  for (const Hash& hash : tree.append(leaf_hash(record))) hashes += hash.view();
+  return hashes;
+}
+
+std::optional<Hash> subtree_in(std::string_view hashes, Subtree subtree) {
   const std::size_t offset = subtree.level * Hash::length;
-  if (hashes.size() < offset + Hash::length) {
-    throw DamagedLog(transaction.file(), fmt::format("lacks a hash of record {}", subtree.last));
-  }
-  return *Hash::from_bytes(hashes.substr(offset, Hash::length));
+  return offset < hashes.size() ? Hash::from_bytes(hashes.substr(offset, Hash::length)) : std::nullopt;
+}
+
+Hash read_subtree(Transaction& transaction, Subtree subtree) {
+  const auto hash = subtree_in(transaction.get(Table::hashes, seq_key(subtree.last)).value_or(""), subtree);
+  if (!hash) throw DamagedLog(transaction.file(), fmt::format("lacks a hash of record {}", subtree.last));
+  return *hash;
 }
 
 Frontier read_signed_tree(Transaction& transaction, const VerifierKey& key) {
   const TreeHead head = verify_stored_checkpoint(read_checkpoint(transaction), key, transaction.file());
   Frontier tree(0, head.size, [&](Subtree subtree) { return read_subtree(transaction, subtree); });
-  if (tree.root() != head.root || read_archived(transaction) + transaction.count(Table::records) != head.size) {
+  if (tree.root() != head.root || read_size(transaction) != head.size) {
     throw DamagedLog(transaction.file(), "does not match its own checkpoint");
   }
   return tree;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -28,6 +29,13 @@ void write_handovers(Transaction& transaction, std::string_view notes);
 std::uint64_t read_archived(Transaction& transaction);
 void write_archived(Transaction& transaction, std::uint64_t count);
 
+// With those that were archived.
+std::uint64_t read_size(Transaction& transaction);
+
+// Adds a record to `tree`, and returns its value in Table::hashes.
+std::string append_leaf(Frontier& tree, std::string_view record);
+// From the value of the subtree's last record.
+std::optional<Hash> subtree_in(std::string_view hashes, Subtree subtree);
 Hash read_subtree(Transaction& transaction, Subtree subtree);
 // Throws DamagedLog unless the stored tree is the one that `key` signed last.
 Frontier read_signed_tree(Transaction& transaction, const VerifierKey& key);

@@ -14,6 +14,7 @@ class LogFolder {
 
   const std::filesystem::path& path() const { return path_; }
   std::filesystem::path store_file() const;
+  std::filesystem::path journal_file() const { return path_ / "journal"; }
   std::filesystem::path key_file() const;
   // Holds the new key while it takes the old one's place.
   std::filesystem::path next_key_file() const { return path_ / "signing.key.next"; }

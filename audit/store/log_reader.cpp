@@ -17,20 +17,24 @@ namespace {
 // Writers wait while this much is copied.
 constexpr std::size_t bytes_per_turn = 256 << 10;
 
-// The values of `first` to `end`, or of as many as fit in a turn. There is at least one.
-std::vector<std::string> copy_values(Transaction& transaction, Table table, std::uint64_t first, std::uint64_t end) {
+}  // namespace
+
+std::vector<std::string> LogReader::copy_values(Transaction& transaction, Table table, std::uint64_t first,
+                                                std::uint64_t end) const {
+  if (first >= stored_ && first < size_) {
+    const auto start = (table == Table::records ? tail_.records : tail_.hashes).begin();
+    return {start + static_cast<std::ptrdiff_t>(first - stored_), start + static_cast<std::ptrdiff_t>(end - stored_)};
+  }
   std::vector<std::string> values;
   std::size_t bytes = 0;
   transaction.scan(table, seq_key(first), [&](std::string_view key, std::string_view value) {
     if (key != seq_key(first + values.size()) || value.size() > max_record_bytes) return false;
     bytes += values.emplace_back(value).size();
-    return first + values.size() < end && bytes < bytes_per_turn;
+    return first + values.size() < std::min(end, stored_) && bytes < bytes_per_turn;
   });
   if (values.empty()) throw DamagedLog(transaction.file(), fmt::format("has lost record {}", first));
   return values;
 }
-
-}  // namespace
 
 LogReader::LogReader(const LogFolder& folder)
     : witnessed_(read_witnessed(folder.witnessed_folder())), database_(folder.store_file(), Database::Mode::read) {
@@ -38,10 +42,12 @@ LogReader::LogReader(const LogFolder& folder)
   database_.set_read_ahead(false);
   Transaction transaction(database_);
   check_not_replaced(folder, transaction);
-  checkpoint_ = read_checkpoint(transaction);
+  tail_ = read_journal(folder, transaction);
+  checkpoint_ = tail_.records.empty() ? read_checkpoint(transaction) : tail_.checkpoint;
   handovers_ = read_handovers(transaction);
   archived_ = read_archived(transaction);
-  size_ = archived_ + transaction.count(Table::records);
+  stored_ = read_size(transaction);
+  size_ = stored_ + tail_.records.size();
 }
 
 void LogReader::read_records(const std::function<void(const Record&)>& take) {
@@ -88,6 +94,9 @@ Checkpoint LogReader::cosigned_checkpoint() const {
 }
 
 Hash LogReader::subtree(Subtree subtree) {
+  if (subtree.last >= stored_ && subtree.last < size_) {
+    return subtree_in(tail_.hashes[subtree.last - stored_], subtree).value();
+  }
   Transaction transaction(database_);
   return read_subtree(transaction, subtree);
 }

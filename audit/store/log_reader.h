@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "audit/store/database.h"
-#include "audit/store/log_folder.h"
+#include "audit/store/journal.h"
 #include "audit/tree/tree.h"
 #include "audit/verify/evidence.h"
 
@@ -45,11 +45,17 @@ class LogReader : public Evidence {
   std::vector<std::string> records_from(std::uint64_t first);
 
  private:
+  // The values of `first` to `end`, or of as many as fit in a turn. There is at least one.
+  std::vector<std::string> copy_values(Transaction& transaction, Table table, std::uint64_t first,
+                                       std::uint64_t end) const;
+
   std::vector<Checkpoint> witnessed_;  // Read first, so that none is later than the checkpoint.
   Database database_;
   std::string checkpoint_;
   std::string handovers_;
   std::uint64_t archived_ = 0;
+  std::uint64_t stored_ = 0;  // The tail's records come after these.
+  JournalTail tail_;
   std::uint64_t size_ = 0;
   std::uint64_t start_ = 0;
 };

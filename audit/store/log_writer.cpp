@@ -95,8 +95,26 @@ VerifierKey LogWriter::rotate_key() {
 LogWriter::Batch::Batch(LogWriter& writer)
     : writer_(writer),
       transaction_(writer.database_),
+      follows_another_writer_(read_checkpoint(transaction_) != writer.checkpoint_),
       tree_(writer.signed_tree(transaction_)),
-      time_(record_time(std::chrono::system_clock::now())) {}
+      journal_(writer.folder_),
+      secured_(tree_.size()) {
+  take_over_journal();
+}
+
+void LogWriter::Batch::take_over_journal() {
+  const JournalTail tail = read_journal(writer_.folder_, transaction_);
+  if (tail.records.empty()) return;
+  verify_stored_checkpoint(tail.checkpoint, writer_.key_.verifier(), writer_.folder_.journal_file());
+  for (const std::string& record : tail.records) store(record);
+  needs_commit_ = true;
+}
+
+void LogWriter::Batch::store(std::string_view record) {
+  const std::string key = seq_key(tree_.size());
+  transaction_.append(Table::records, key, record);
+  transaction_.append(Table::hashes, key, append_leaf(tree_, record));
+}
 
 std::uint64_t LogWriter::Batch::add(std::string_view type, std::string_view members) {
   if (type == start_type) end_dead_runs();
@@ -105,12 +123,11 @@ std::uint64_t LogWriter::Batch::add(std::string_view type, std::string_view memb
 
 std::uint64_t LogWriter::Batch::append(std::string_view run, std::string_view type, std::string_view members) {
   const std::uint64_t seq = tree_.size();
-  const std::string key = seq_key(seq);
+  if (time_.empty()) time_ = record_time(std::chrono::system_clock::now());
   const std::string record = write_record(seq, time_, run, type, members);
-  std::string hashes;
-  for (const Hash& hash : tree_.append(leaf_hash(record))) hashes += hash.view();
-  transaction_.append(Table::records, key, record);
-  transaction_.append(Table::hashes, key, hashes);
+  store(record);
+  needs_commit_ = needs_commit_ || type == start_type || type == end_type;
+  if (!needs_commit_) unsecured_lines_.append(record).push_back('\n');
 
   if (type == start_type) transaction_.put(Table::runs, run, "");
   if (type == end_type) transaction_.erase(Table::runs, run);
@@ -131,11 +148,22 @@ void LogWriter::Batch::end_dead_runs() {
 
 void LogWriter::Batch::add_policy(const Hash& digest, std::size_t size, const std::function<void(char*)>& fill) {
   if (transaction_.get(Table::policies, digest.view())) return;
+  needs_commit_ = true;
   fill(transaction_.reserve(Table::policies, digest.view(), size).data());
 }
 
+std::string LogWriter::Batch::sign() const { return sign_checkpoint({tree_.size(), tree_.root()}, writer_.key_); }
+
+bool LogWriter::Batch::secure() {
+  needs_commit_ = needs_commit_ || !journal_.append(secured_, unsecured_lines_, sign());
+  secured_ = tree_.size();
+  unsecured_lines_.clear();
+  time_.clear();
+  return !needs_commit_;
+}
+
 void LogWriter::Batch::commit() {
-  std::string checkpoint = sign_checkpoint({tree_.size(), tree_.root()}, writer_.key_);
+  std::string checkpoint = sign();
   write_checkpoint(transaction_, checkpoint);
   transaction_.commit();
   remember_checkpoint(writer_.folder_, checkpoint);

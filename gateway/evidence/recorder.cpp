@@ -13,6 +13,7 @@
 #include "audit/record/record.h"
 #include "audit/store/log_writer.h"
 #include "gateway/evidence/encoder.h"
+#include "gateway/evidence/pace.h"
 #include "sandbox/os/thread.h"
 
 namespace postern::gateway {
@@ -27,6 +28,7 @@ constexpr auto retry_pause = 250ms;
 constexpr std::size_t max_queued = 8192;
 constexpr std::size_t max_backlog_bytes = 2 << 20;
 
+using Clock = std::chrono::steady_clock;
 using Done = std::function<void(Recorded)>;
 
 struct Queued {
@@ -95,16 +97,17 @@ class Recorder::Writer {
       last = take_queue(taken);
       for (Queued& queued : taken) encode(queued);
       taken.clear();
-      if (!pending_.empty()) write_pending();
+      if (!pending_.empty() || batch_) write_pending();
     }
   }
 
   // Returns whether the recorder is closing and nothing is left. A `done` may have queued more since it began to.
   bool take_queue(std::vector<Queued>& taken) {
     std::unique_lock lock(mutex_);
-    if (pending_.empty()) changed_.wait(lock, [&] { return stopping_ || !queue_.empty(); });
-    changed_.wait_for(lock, pending_.empty() ? linger : retry_pause, [&] { return stopping_ || urgent_; });
-    urgent_ = false;
+    if (pending_.empty() && !batch_) changed_.wait(lock, [&] { return stopping_ || !queue_.empty(); });
+    const auto patience = pending_.empty() ? linger : retry_pause;
+    changed_.wait_for(lock, batch_ ? Pace::longest_pause : patience, [&] { return stopping_ || urgent_; });
+    pace_.begin_group(Clock::now(), std::exchange(urgent_, false) && !stopping_);
     taken.swap(queue_);
     return stopping_ && taken.empty();
   }
@@ -122,24 +125,32 @@ class Recorder::Writer {
   }
 
   void write_pending() {
-    const std::optional<WriteFailure> failure = commit();
+    const std::optional<WriteFailure> failure = write();
+    pace_.end_group(Clock::now());
     for (Pending& pending : pending_) {
       if (const Done done = std::exchange(pending.done, {})) done(failure ? Recorded(*failure) : pending.seq);
     }
     failure ? trim_backlog() : pending_.clear();
   }
 
-  std::optional<WriteFailure> commit() try {
-    audit::LogWriter::Batch batch(log_);
+  std::optional<WriteFailure> write() try {
+    if (!batch_) {
+      batch_.emplace(log_);
+      pace_.begin_batch(Clock::now(), batch_->follows_another_writer());
+    }
+    audit::LogWriter::Batch& batch = *batch_;
     const NamedPolicy* stored = nullptr;
     for (Pending& pending : pending_) {
       const auto& [type, members, policy] = pending.encoded;
       if (policy && std::exchange(stored, policy.get()) != policy.get()) add_policy(batch, *policy);
       pending.seq = batch.add(type, members);
     }
+    if (pace_.keeps_open(Clock::now()) && batch.secure()) return std::nullopt;
     batch.commit();
+    batch_.reset();
     return std::nullopt;
   } catch (const std::exception& error) {
+    batch_.reset();
     return WriteFailure{error.what()};
   }
 
@@ -160,6 +171,8 @@ class Recorder::Writer {
 
   // The writer's thread alone uses these.
   audit::LogWriter log_;
+  std::optional<audit::LogWriter::Batch> batch_;
+  Pace pace_;
   Encoder encoder_;
   std::vector<Pending> pending_;
 

@@ -116,6 +116,27 @@ def test_kills_at_random_moments_lose_no_decision_and_fork_no_checkpoint(world):
     assert (sorted(report["runs_found_dead"]), report["runs_without_end"]) == (sorted(killed), [])
 
 
+def test_kills_of_a_busy_run_that_has_the_log_to_itself_lose_nothing_either(world):
+    """Such a run writes to the journal, unless the machine is very slow. The log is read before any run can mend it."""
+    received, kept = set(), []
+    for number in range(20):
+        raw = RawOrigin()
+        proxy = Proxy(world, POLICY, api=raw)
+        client = proxy.request("GET", f"http://api.test/{number}/0")
+        server = raw.accept()
+        for count in range(1, random.Random(number).randint(50, 150)):
+            received.add(server.head().split()[1])
+            server.send("HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
+            client.send(f"GET http://api.test/{number}/{count} HTTP/1.1\r\nHost: a\r\n\r\n")
+        proxy.process.kill()
+        proxy.process.wait()
+        assert received <= set(allowed_requests(world.records()))
+        kept.append(f"--previous={world.write(f'checkpoint-{number}', audit(world, 'checkpoint'))}")
+    Auditor(world).verify(*kept)
+    run_true(world)
+    audit(world, "verify", *kept)
+
+
 class Tracer:
     """Starts Postern under strace, each time on the state folder as it was at first."""
 
@@ -167,7 +188,8 @@ def test_a_fault_at_each_call_of_an_append_leaves_a_log_that_verifies(world, ori
     run_true(world)
     kept = world.write("kept", audit(world, "checkpoint"))
     tracer = Tracer(world, "log", "log/data.mdb", "last-checkpoint")
-    # strace counts calls in each thread. These appends take the writer's counts past those of opening the log.
+    # strace counts calls in each thread. These appends take the writer's counts past those of opening the log,
+    # and are too few for it to take to the journal.
     denials = 8
 
     def serve(injection=None):
