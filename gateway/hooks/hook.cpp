@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <future>
 #include <stdexcept>
 
 #include <fmt/core.h>
@@ -75,14 +74,13 @@ std::string workspace_of(const ToolCall& call) {
 HookAnswer settle_here(ToolCall call, const HookOptions& options) {
   const policy::Places places = options.find_places(workspace_of(call));
   if (const auto lockout = places.hub ? hub::find_lockout(places.state) : std::nullopt) call.problem = lockout->cause;
-  // Checking the log's signature takes about as long as compiling the policy, so they overlap.
-  auto opening = std::async(std::launch::async, [&] { return std::make_unique<Recorder>(places.state); });
   const policy::Loaded loaded = policy::load(places);
   if (!loaded.policy) throw std::runtime_error("the policy has errors\n" + render(loaded.diagnostics));
-  const Rulebook rulebook(name_policy(loaded.policy));
-  const std::unique_ptr<Recorder> recorder = opening.get();
+  // The process ends right after the answer, and sooner if these are not taken apart.
+  static const Rulebook rulebook(name_policy(loaded.policy));
+  static Recorder recorder(places.state);
   HookAnswer answer = settle(call, {rulebook,
-                                    *recorder,
+                                    recorder,
                                     options.agent_name.value_or(std::string(name_of(call.agent))),
                                     {policy::real_file_system(), places.roots, variable("PATH"), policy::now()}});
   if (places.hub) hub::upload_soon(places.state);

@@ -1,6 +1,7 @@
 #include "grammar/text/text.h"
 
 #include <algorithm>
+#include <bitset>
 #include <numeric>
 
 #include <boost/locale/utf.hpp>
@@ -86,7 +87,9 @@ std::string upper_case(std::string_view text) { return shift_letters(text, 'a', 
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> parts;
   // The string's own searches call memchr for each byte.
-  const auto separates = [separators](char c) { return std::ranges::find(separators, c) != separators.end(); };
+  std::bitset<256> is_separator;
+  for (const unsigned char c : separators) is_separator.set(c);
+  const auto separates = [&](unsigned char c) { return is_separator[c]; };
   for (const auto* start = std::ranges::find_if_not(text, separates); start != text.end();) {
     const auto* const end = std::find_if(start, text.end(), separates);
     parts.emplace_back(start, end);

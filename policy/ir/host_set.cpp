@@ -1,7 +1,5 @@
 #include "policy/ir/host_set.h"
 
-#include <utility>
-
 #include "grammar/text/text.h"
 
 namespace postern::policy {
@@ -23,9 +21,19 @@ std::size_t HostSet::slot_of(std::string_view entry) const {
   return slot;
 }
 
+// It reads the blocks in order and compares nothing, since each jump into them misses the processor's cache.
 void HostSet::grow() {
-  for (const Place place : std::exchange(slots_, std::vector<Place>(2 * slots_.size()))) {
-    if (place != 0) slots_[slot_of(entry_at(place))] = place;
+  slots_.assign(2 * slots_.size(), 0);
+  const std::size_t mask = slots_.size() - 1;
+  for (std::size_t block = 0; block < blocks_.size(); ++block) {
+    for (std::size_t at = 0; at < blocks_[block].size();) {
+      const auto place = static_cast<Place>(block * block_size + at + 1);
+      const std::string_view entry = entry_at(place);
+      std::size_t slot = std::hash<std::string_view>{}(entry)&mask;
+      while (slots_[slot] != 0) slot = (slot + 1) & mask;
+      slots_[slot] = place;
+      at += entry.size() + 1;
+    }
   }
 }
 

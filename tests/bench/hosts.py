@@ -2,6 +2,7 @@
 
 import http.client
 import random
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -28,7 +29,7 @@ def run(build):
         policy = (f'list blocked = file "{blocked}"\nlisted: deny connect @blocked\n'
                   f"allow http GET 127.0.0.1:{origin.port}/**, localhost:{origin.port}/**\n")
         starts = {"squid": lambda: bench.squid(f'\nacl blocked dstdomain -n "{blocked}"\nhttp_access deny blocked'),
-                  "postern": lambda: bench.postern(policy)}
+                  "postern": lambda: bench.postern(policy, stderr=subprocess.DEVNULL)}
         costs = {}
         for name, start in starts.items():
             began = time.perf_counter()

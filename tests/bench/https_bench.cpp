@@ -48,14 +48,14 @@ void send_request(const Tls& tls, const std::string& request) {
   require(SSL_write(tls.get(), request.data(), static_cast<int>(request.size())) > 0, "a request was not sent");
 }
 
-// Reads one record. Only a response's last byte is NUL.
+// Reads the records that have come. Only a response's last byte is NUL.
 bool finishes_response(const Tls& tls) {
   static std::array<char, 16384> buffer;
   const int size = SSL_read(tls.get(), buffer.data(), buffer.size());
   require(size > 0, "a connection ended");
   const std::string_view data(buffer.data(), size);
   require(!data.starts_with("HTTP/") || data.starts_with("HTTP/1.1 200"), "a request failed");
-  return data.ends_with('\0');
+  return data.ends_with('\0') || (SSL_has_pending(tls.get()) == 1 && finishes_response(tls));
 }
 
 std::uint64_t count_answers(const std::vector<Tls>& tunnels, const std::string& request, std::chrono::seconds time) {
@@ -84,6 +84,7 @@ int main(int argc, char** argv) try {
   const std::string origin = fmt::format("127.0.0.1:{}", argv[2]);
   const std::string request = fmt::format("GET /data HTTP/1.1\r\nHost: {}\r\n\r\n", origin);
   const std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)> context(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
+  SSL_CTX_set_read_ahead(context.get(), 1);  // One read for a record, not two.
   std::vector<Tls> tunnels;
   while (tunnels.size() < std::stoul(argv[3])) {
     tunnels.push_back(open_tunnel(context.get(), static_cast<std::uint16_t>(std::stoi(argv[1])), origin));

@@ -106,8 +106,10 @@ class Stand:
 
     def postern(self, policy, *flags, **options):
         port = free_port()
+        file = self.write("policy.gate", policy)
+        time.sleep(0.02)  # A file that is as new as the process is loaded twice, in case it was still changing.
         return self.serve(port, self.build / "postern", "proxy", "--quiet", "--listen", f"127.0.0.1:{port}",
-                          "--policy", self.write("policy.gate", policy), *flags, **options)
+                          "--policy", file, *flags, **options)
 
     def count_decisions(self):
         words = [self.build / "postern", "audit", "list", "--json"]

@@ -6,6 +6,7 @@ measured, and returns whether its bars were met.
 
 import importlib
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 BENCHMARKS = [
@@ -30,18 +31,25 @@ BENCHMARKS = [
     "tunnel",
     "walk",
 ]
+ONLY_BY_NAME = ["soak"]
+
+
+def meets_bars(name):
+    return importlib.import_module(name).run(Path(__file__).resolve().parents[2] / "build")
 
 
 def main(names):
-    if unknown := [name for name in names if name not in BENCHMARKS]:
-        print(f"There is no benchmark {unknown[0]}. Choose from: {', '.join(BENCHMARKS)}", file=sys.stderr)
+    if unknown := [name for name in names if name not in BENCHMARKS + ONLY_BY_NAME]:
+        print(f"There is no benchmark {unknown[0]}. Choose from: {', '.join(BENCHMARKS + ONLY_BY_NAME)}",
+              file=sys.stderr)
         return 2
-    build = Path(__file__).resolve().parents[2] / "build"
     missed = []
     for name in names or BENCHMARKS:
         print(f"== {name}", flush=True)
-        if not importlib.import_module(name).run(build):
-            missed.append(name)
+        # Each has a process of its own, since a program's peak memory counts that of the process which started it.
+        with ProcessPoolExecutor(1) as process:
+            if not process.submit(meets_bars, name).result():
+                missed.append(name)
     print(f"Bars missed: {', '.join(missed)}" if missed else "Every bar was met.")
     return 1 if missed else 0
 

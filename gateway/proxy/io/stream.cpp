@@ -19,12 +19,15 @@ using Next = Progress::Next;
 // The buffer doubles while reads fill it. Unused input makes it grow further, which its users' limits bound.
 constexpr std::size_t first_buffer_size = std::size_t{4} * 1024;
 constexpr std::size_t streaming_buffer_size = std::size_t{64} * 1024;
-constexpr int pipe_size = 256 * 1024;
+constexpr int pipe_size = 1024 * 1024;
 constexpr std::size_t max_spare_pipes = 4;
+// Once a user's pipes have 64 MiB between them, the kernel makes all their new ones tiny.
+constexpr long max_large_pipes = 16;
 
 struct Pipe {
   sandbox::Fd out;
   sandbox::Fd in;
+  std::shared_ptr<const bool> large;  // Its copies count the pipes that have `pipe_size`.
 };
 
 // A tunnel holds a pipe only while bytes are in it, so an idle one costs just its two sockets.
@@ -38,12 +41,14 @@ std::optional<Pipe> borrow_pipe() {
   }
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_NONBLOCK | O_CLOEXEC) != 0) return std::nullopt;
-  ::fcntl(ends[0], F_SETPIPE_SZ, pipe_size);  // A smaller pipe is only slower.
-  return Pipe{sandbox::Fd(ends[0]), sandbox::Fd(ends[1])};
+  thread_local const auto large = std::make_shared<const bool>();
+  // A smaller pipe is only slower.
+  const bool is_large = large.use_count() <= max_large_pipes && ::fcntl(ends[0], F_SETPIPE_SZ, pipe_size) >= 0;
+  return Pipe{sandbox::Fd(ends[0]), sandbox::Fd(ends[1]), is_large ? large : nullptr};
 }
 
 void return_empty_pipe(Pipe pipe) {
-  if (spare_pipes.size() < max_spare_pipes) spare_pipes.push_back(std::move(pipe));
+  if (pipe.large && spare_pipes.size() < max_spare_pipes) spare_pipes.push_back(std::move(pipe));
 }
 
 ssize_t splice_some(int from, int to, std::size_t size) {
