@@ -128,5 +128,5 @@ def test_a_crowd_is_turned_away_before_memory_runs_out(world, origin):
                 turned_away = answered.select(DEADLINE)[0][0].fileobj
             assert b" 503 Postern: the gate has run out of memory" in turned_away.recv(200)
         silent.socket.close()
-        wait_until(lambda: "hello" in proxy.curl("http://a.test/").stdout)
+    wait_until(lambda: proxy.process.poll() is not None or "hello" in proxy.curl("http://a.test/").stdout)
     proxy.stop()

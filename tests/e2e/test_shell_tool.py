@@ -104,7 +104,7 @@ def test_unsure_text_runs_only_where_the_sandbox_enforces_the_rules(world):
 
     for setting, verdict in [("sandbox.enabled = false", "ask"), ("sandbox.files = false", "ask"),
                              ("sandbox.enabled = false\nset unsure = deny", "deny")]:
-        world.policy(f"deny read .env\nset {setting}")
+        world.policy(f"deny read .env\nset unattended = true\nset {setting}")
         result = run(world, text)
         assert (result.returncode, result.stdout) == (126, "")
         assert summary(world)[:2] == (verdict, "unsure")
