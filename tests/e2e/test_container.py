@@ -127,7 +127,8 @@ def test_statuses_input_and_awkward_paths(world):
 def test_the_stage_needs_nothing_of_the_image_and_loads_nothing_from_it(world):
     def run_in(folder, *changes):
         image = f"localhost/postern-test-{secrets.token_hex(6)}"
-        podman("import", *(f"--change={change}" for change in changes), shutil.make_archive(folder, "tar", folder), image)
+        archive = shutil.make_archive(folder, "tar", folder)
+        podman("import", *(f"--change={change}" for change in changes), archive, image)
         try:
             return world.postern("run", "--image", image, "--", "sh")
         finally:

@@ -128,6 +128,7 @@ def test_revoking_a_gate_closes_its_open_tunnels(hub, world):
     sync(world)
     with contextlib.suppress(ConnectionResetError):
         assert server.read() == b""
+    client.close()
     [(_, outcome)] = proxy.stop()
     assert "revoked this gate" in outcome["error"]
 

@@ -182,6 +182,11 @@ def test_keys_are_added_and_removed_and_belong_to_one_person(hub, world):
     assert [add(bob, Passkey(hub.url)) for _ in range(10)] == [200] * 9 + [409]
 
 
+def test_a_person_changes_keys_at_most_sixty_times_an_hour(hub):
+    alice = join(hub, "alice", "approver")
+    assert [alice.post("/api/v1/me/keys/challenge").status_code for _ in range(61)] == [200] * 60 + [429]
+
+
 def test_replicas_share_sessions_and_the_limit_on_attempts(hub):
     alice, other = join(hub, "alice", "approver"), hub.replica()
     assert is_signed_in(alice.at(other.url))

@@ -1,10 +1,12 @@
 """On a gate of a hub, every run belongs to a person."""
 
+import json
 import os
 import signal
 
 import pytest
 
+from support.hub import GateCaller
 from support.hub_approvals import await_request, confirm, shown_code
 from support.people import Person, join
 from support.proxy import wait_until
@@ -101,6 +103,15 @@ def test_a_code_ends_and_cannot_be_guessed(hub, world, ann):
     assert confirm(join(hub, "bob", "approver"), code).status_code == 404
     assert "nobody confirmed the run" in run.communicate(timeout=DEADLINE)[1]
     assert run.returncode == 125 and not has_run(world)
+
+
+def test_a_gate_gets_a_hundred_codes_in_ten_minutes(hub, world, ann):
+    def ask(number):
+        question = {"v": 1, "id": f"{number:032x}", "uid": 1, "user": "dev", "command": "true"}
+        return gate.call("POST", "/api/v1/gate/confirmations", json.dumps(question).encode()).status_code
+
+    gate = GateCaller(hub, world)
+    assert [ask(number) for number in range(101)] == [200] * 100 + [429] and ask(0) == 200
 
 
 @pytest.mark.parametrize("words, command", [(["run", "-c", "touch ran"], "touch ran"), (["mcp"], "postern mcp"),

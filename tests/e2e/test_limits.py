@@ -59,6 +59,21 @@ def test_a_layers_list_files_are_limited(world):
     assert "limit of 128 MiB" in policy_error(world, 'list bad = file "hosts"\ndeny connect @bad')
 
 
+def test_a_policy_has_at_most_eight_million_values(world):
+    world.write(world.policy_file.parent / "hosts", "a\n" * 999_000)
+    rules = 'list bad = file "hosts"\n' + "deny connect @bad\n" * 8
+    assert policy_error(world, rules) == ""
+    assert "over 8000000 values" in policy_error(world, rules + "deny connect @bad\n")
+
+
+def test_a_long_list_is_enforced_logged_and_replayed(world, origin):
+    world.write(world.policy_file.parent / "hosts", "".join(f"0.0.0.0 H{n}.TEST\r\n" for n in range(5000)))
+    proxy = Proxy(world, 'list bad = file "hosts"\ndeny connect @bad\nallow http *.test', h4999=origin, h5000=origin)
+    assert (proxy.status("http://h4999.test/bad"), proxy.status("http://h5000.test/good")) == (403, 200)
+    assert len(proxy.stop()) == 2 and origin.received() == ["GET /good"]
+    assert [world.postern("audit", command).returncode for command in ("verify", "replay")] == [0, 0]
+
+
 def test_a_settings_file_has_at_most_200_openings(world):
     def imported(count):
         settings = {"sandbox": {"filesystem": {"allowRead": [f"/srv/{n}" for n in range(count)]}}}
@@ -66,6 +81,15 @@ def test_a_settings_file_has_at_most_200_openings(world):
 
     assert imported(200).returncode == 0
     assert imported(201).returncode == 2 and "at most 200" in imported(201).stderr
+
+
+def test_a_variable_with_too_many_values_is_unknown(world):
+    def status(values):
+        branches = "".join(f"{n}) f=file{n};; " for n in range(1, values))
+        return world.postern("check", "shell", f"f=file; case $1 in {branches} esac; cat $f").returncode
+
+    world.policy("deny read .env")
+    assert (status(8), status(9)) == (0, 3)
 
 
 def test_shell_text_that_recurses_too_deep_is_unsure(world):

@@ -99,7 +99,8 @@ def test_root_in_a_guest_gains_nothing_outside_it(vm):
     assert (hook.read_text(), (tools / "tool").read_text()) == ("original", "original")
 
     # The guest switches itself off. That is no exit status of the command's.
-    assert guest.ask("cat /proc/sys/kernel/random/boot_id") != Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    boot_id = Path("/proc/sys/kernel/random/boot_id")
+    assert guest.ask(f"cat {boot_id}") != boot_id.read_text().strip()
     guest.send("echo b > /proc/sysrq-trigger")
     assert guest.process.wait(DEADLINE) == 125
     assert "the microVM ended before the command did" in guest.process.stderr.read()
@@ -111,7 +112,8 @@ def test_mcp_works_in_a_guest(vm):
     vm.write(".env", "SECRET")
     vm.write("names", "allowed refused")
     with Mcp(vm, *BACKEND) as mcp:
-        assert mcp.output("echo kept > /tmp/note; pwd; id -u; ls /sys/class/net").split() == ["/workspace", "1000", "lo"]
+        seen = mcp.output("echo kept > /tmp/note; pwd; id -u; ls /sys/class/net")
+        assert seen.split() == ["/workspace", "1000", "lo"]
         assert mcp.call("read", path="/tmp/note")["content"] == "kept\n"
         assert not mcp.call("write", path="large", content="x" * 1_000_000).is_error
         assert (vm.workspace / "large").read_text() == "x" * 1_000_000
