@@ -67,7 +67,7 @@ std::string without_values_of(const sandbox::Variables& variables, std::string w
   for (const auto& [name, value] : variables) {
     std::error_code no_path;
     if (value.size() < min_secret_bytes || std::filesystem::exists(value, no_path)) continue;
-    word = policy::shell::programs::replace_all(word, value, "$" + name);
+    word = policy::shell::programs::replace_all(word, value, fmt::format("${}", name));
   }
   return word;
 }

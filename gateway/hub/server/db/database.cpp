@@ -167,9 +167,9 @@ void Connection::copy_in(const Sql& sql, std::string_view data) {
   pg_conn* const raw = connection_.get();
   run_script(sql);
   while (!data.empty()) {
-    const std::size_t size = std::min(data.size(), copy_piece);
-    if (PQputCopyData(raw, data.data(), static_cast<int>(size)) != 1) checked(nullptr);
-    data.remove_prefix(size);
+    const std::string_view piece = data.substr(0, copy_piece);
+    if (PQputCopyData(raw, piece.data(), static_cast<int>(piece.size())) != 1) checked(nullptr);
+    data.remove_prefix(piece.size());
   }
   if (PQputCopyEnd(raw, nullptr) != 1) checked(nullptr);
   pg_result* const result = PQgetResult(raw);

@@ -11,8 +11,9 @@ namespace {
 using nlohmann::json;
 
 std::optional<std::string> optional_member(const json& body, const char* name) {
-  if (!body.contains(name) || body.at(name).is_null() || body.at(name) == "") return std::nullopt;
-  return body.at(name).get<std::string>();
+  if (!body.contains(name) || body.at(name).is_null()) return std::nullopt;
+  const auto text = body.at(name).get<std::string>();
+  return text.empty() ? std::nullopt : std::optional(text);
 }
 
 audit::VerifierKey parse_log_key(const std::string& text) try {
