@@ -37,8 +37,11 @@ Expected expected_by(antlr4::Parser& parser) {
 // Throws SyntaxError at the first token that cannot go on, while the parser still knows all that could have.
 class StopAtFirstError : public antlr4::DefaultErrorStrategy {
  public:
+  // Without it the same statements fail, but perhaps later, when some of what was expected is forgotten.
+  bool looks_ahead = false;
+
   void sync(antlr4::Parser* parser) override {
-    if (!parser->isExpectedToken(parser->getTokenStream()->LA(1))) stop(*parser);
+    if (looks_ahead && !parser->isExpectedToken(parser->getTokenStream()->LA(1))) stop(*parser);
   }
   Token* recoverInline(antlr4::Parser* parser) override { stop(*parser); }
   void reportError(antlr4::Parser* parser, const antlr4::RecognitionException& /*error*/) override { stop(*parser); }
@@ -83,7 +86,7 @@ class StatementParser {
  public:
   StatementParser() {
     parser_.removeErrorListeners();
-    parser_.setErrorHandler(std::make_shared<StopAtFirstError>());
+    parser_.setErrorHandler(errors_);
     parser_.getInterpreter<antlr4::atn::ParserATNSimulator>()->setPredictionMode(antlr4::atn::PredictionMode::SLL);
   }
 
@@ -95,12 +98,27 @@ class StatementParser {
     }
     antlr4::ListTokenSource source(std::move(tokens));
     antlr4::CommonTokenStream stream(&source);
-    parser_.setTokenStream(&stream);
-    statement.node = convert(*parser_.statement());
+    statement.node = convert(tree_of(stream));
     return statement;
   }
 
  private:
+  // Looking ahead takes a fifth of the time, so it is left for a second try, which words the error.
+  Parser::StatementContext& tree_of(antlr4::CommonTokenStream& stream) {
+    const auto attempt = [&](bool looks_ahead) {
+      errors_->looks_ahead = looks_ahead;
+      stream.reset();
+      parser_.setTokenStream(&stream);
+      return parser_.statement();
+    };
+    try {
+      return *attempt(false);
+    } catch (const SyntaxError&) {
+      return *attempt(true);
+    }
+  }
+
+  std::shared_ptr<StopAtFirstError> errors_ = std::make_shared<StopAtFirstError>();
   Parser parser_{nullptr};
 };
 

@@ -101,8 +101,9 @@ void for_each_pattern(const std::vector<Rule>& rules, Visit visit) {
 RuleIndex::RuleIndex(const std::vector<Rule>& rules) {
   std::unordered_map<Key, std::uint32_t> uses;
   std::set<std::uint8_t> prefixes;
+  std::vector<Filing> filings;
   for_each_pattern(rules, [&](PatternRef /*ref*/, RuleKind kind, const Pattern& pattern) {
-    for (const Clue& clue : filing_of(kind, pattern).clues) ++uses[clue.key];
+    for (const Clue& clue : filings.emplace_back(filing_of(kind, pattern)).clues) ++uses[clue.key];
     has_commands_ = has_commands_ || std::holds_alternative<CommandPattern>(pattern);
     const auto* network = std::get_if<NetworkPattern>(&pattern);
     if (const auto* range = network != nullptr ? std::get_if<IpRange>(&network->host.hosts) : nullptr) {
@@ -112,8 +113,9 @@ RuleIndex::RuleIndex(const std::vector<Rule>& rules) {
   range_prefixes_.assign(prefixes.begin(), prefixes.end());
 
   std::vector<std::pair<Key, PatternRef>> entries;
-  for_each_pattern(rules, [&](PatternRef ref, RuleKind kind, const Pattern& pattern) {
-    const Filing filing = filing_of(kind, pattern);
+  auto next_filing = filings.cbegin();
+  for_each_pattern(rules, [&](PatternRef ref, RuleKind kind, const Pattern& /*pattern*/) {
+    const Filing& filing = *next_filing++;
     if (filing.clues.empty()) {
       entries.emplace_back(filing.scope, ref);
       return;
