@@ -28,8 +28,6 @@ def run(build):
         (home / ".config/postern/policy.gate").write_text(POLICY)
         (workspace / "src").mkdir(parents=True)
         (workspace / "src/app.py").write_text("")
-        # As it is once installed. The kernel maps a file that the linker has just written in smaller pieces.
-        postern = shutil.copy(build / "postern", scratch)
         call = json.dumps({"cwd": str(workspace), "tool_name": "Bash", "tool_input": {"command": COMMAND}}).encode()
 
         def milliseconds(*words):
@@ -41,7 +39,7 @@ def run(build):
 
         # They take turns, so that a change in the machine's load meets both.
         node_path = shutil.which("node")
-        rounds = [(milliseconds(node_path, "-e", ""), milliseconds(postern, "hook", "claude"))
+        rounds = [(milliseconds(node_path, "-e", ""), milliseconds(build / "postern", "hook", "claude"))
                   for _ in range(ROUNDS)]
     node, hook = (statistics.median(times) for times in zip(*rounds))
     print(f"node -e ''           {node:6.1f} ms")

@@ -1,11 +1,13 @@
 """Runs the benchmarks beside their peers: ./dev bench [NAME...].
 
-Each name in BENCHMARKS is a module in this folder. Its `run(build)` takes the build folder as a Path, prints what it
+Each name in BENCHMARKS is a module in this folder. Its `run(build)` takes the programs' folder as a Path, prints what it
 measured, and returns whether its bars were met.
 """
 
 import importlib
+import shutil
 import sys
+import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -35,7 +37,12 @@ ONLY_BY_NAME = ["soak"]
 
 
 def meets_bars(name):
-    return importlib.import_module(name).run(Path(__file__).resolve().parents[2] / "build")
+    """The programs are copied, as by installing. The kernel maps a file fresh from the linker in smaller pieces."""
+    build = Path(__file__).resolve().parents[2] / "build"
+    with tempfile.TemporaryDirectory(prefix="postern-bench-", dir="/var/tmp") as folder:
+        for program in [build / "postern", build / "postern-hub", *build.glob("*_bench")]:
+            shutil.copy(program, folder)
+        return importlib.import_module(name).run(Path(folder))
 
 
 def main(names):
