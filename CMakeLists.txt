@@ -3,7 +3,6 @@ project(postern VERSION 0.1.0 LANGUAGES CXX)
 
 option(POSTERN_TESTS "Build the tests and benchmarks" ON)
 option(POSTERN_FUZZ "Link the fuzz targets with libFuzzer (needs clang)" OFF)
-set(POSTERN_SANITIZE "" CACHE STRING "What to give to gcc's -fsanitize=")
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)

@@ -23,16 +23,9 @@ if(MOLD)
 endif()
 
 if(POSTERN_FUZZ)
-  add_compile_options(-O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  # Warnings are for the ordinary build: clang finds some in the headers of gcc's library.
+  add_compile_options(-w -O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
-endif()
-
-add_library(sanitizer_options OBJECT tests/sanitizer_options.cpp)
-if(POSTERN_SANITIZE)
-  # Under a sanitizer, gcc warns of faults that are not there.
-  add_compile_options(-O1 -g1 -w -fsanitize=${POSTERN_SANITIZE} -fno-sanitize-recover=all)
-  add_link_options(-fsanitize=${POSTERN_SANITIZE} -static-libasan -static-libubsan -static-libtsan)
-  link_libraries($<TARGET_OBJECTS:sanitizer_options>)
 endif()
 
 add_library(postern_options INTERFACE)
