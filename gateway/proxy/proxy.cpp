@@ -84,7 +84,7 @@ class Proxy::Server {
       return turn_away(
           socket, {Status::unavailable, fmt::format("{} connections are open, which is the limit", sessions_.size())});
     }
-    if (!has_headroom(sessions_.size())) return turn_away(socket, failure_from(std::bad_alloc()));
+    if (!headroom_.allows(sessions_.size())) return turn_away(socket, failure_from(std::bad_alloc()));
     try {
       const auto session = sessions_.emplace(sessions_.end(), services_, std::move(socket), dialled);
       spawn(services_.executor(), serve_client(*session),
@@ -127,6 +127,7 @@ class Proxy::Server {
   }
 
   Services services_;
+  Headroom headroom_;
   Descriptor listener_;
   Event stopped_;
   std::list<Session> sessions_;

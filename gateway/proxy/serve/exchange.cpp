@@ -43,7 +43,8 @@ Task<> Exchange::run() {
   if (const std::size_t limit = services.options.limits.requests; services.errands.size() > limit + services.waiting) {
     throw Failure(Status::unavailable, fmt::format("{} requests are open, which is the limit", limit));
   }
-  if (!has_headroom(services.errands.size())) throw std::bad_alloc();
+  thread_local Headroom headroom;  // Each proxy has a thread of its own.
+  if (!headroom.allows(services.errands.size())) throw std::bad_alloc();
   // Before the gate, so that a body that is already known to be bad sends nothing.
   errand_.body.emplace(caller_, request_.expects_continue);
   if (services.options.vault) {
