@@ -1,7 +1,7 @@
 """Runs the benchmarks beside their peers: ./dev bench [NAME...].
 
-Each name in BENCHMARKS is a module in this folder. Its `run(build)` takes the programs' folder as a Path, prints what it
-measured, and returns whether its bars were met.
+Each name in BENCHMARKS is a module in this folder. Its `run(build)` takes the programs' folder as a Path, prints what
+it measured, and returns whether its bars were met.
 """
 
 import importlib
