@@ -3,9 +3,11 @@ project(postern VERSION 0.1.0 LANGUAGES CXX)
 
 option(POSTERN_TESTS "Build the tests and benchmarks" ON)
 option(POSTERN_FUZZ "Link the fuzz targets with libFuzzer (needs clang)" OFF)
+set(POSTERN_SANITIZE "" CACHE STRING "What to give to gcc's -fsanitize=")
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/embed.cmake)
 include(cmake/join.cmake)
 include(cmake/library.cmake)
 

@@ -44,14 +44,15 @@ struct Command::State {
   CLI::App* app = nullptr;
   std::string path;
   std::vector<std::unique_ptr<Command>> subcommands;
+  std::vector<Offer> offers;
   Arguments* words = nullptr;
   std::function<bool(const std::string&)> ends_flags;
   std::function<int()> action;
   int failure = exit_status::bad_input;
 
-  State* find_subcommand(const std::string& name) const {
+  Command* find_subcommand(const std::string& name) const {
     for (const auto& command : subcommands) {
-      if (command->state_->app->get_name() == name) return command->state_.get();
+      if (command->state_->app->get_name() == name) return command.get();
     }
     return nullptr;
   }
@@ -115,6 +116,18 @@ Command& Command::subcommand(const std::string& name, const std::string& summary
   return *state_->subcommands.back();
 }
 
+Command& Command::offers(std::vector<Offer> subcommands) {
+  state_->offers = std::move(subcommands);
+  return *this;
+}
+
+void Command::add_offered(std::string_view wanted) {
+  const bool is_known = std::ranges::count(state_->offers, wanted, &Offer::name) > 0;
+  for (const auto& [name, add] : state_->offers) {
+    if (!is_known || name == wanted) add(*this);
+  }
+}
+
 Command& Command::flag(const std::string& names, bool& value, const std::string& help) {
   state_->app->add_flag(names, value, help);
   return *this;
@@ -170,12 +183,14 @@ Command& Command::fails_with(int status) {
 void Command::runs(std::function<int()> action) { state_->action = std::move(action); }
 
 int Command::run(const std::vector<std::string>& arguments) {
-  const State* chosen = state_.get();
+  const State* chosen = nullptr;
   auto rest = arguments.begin();
-  for (; rest != arguments.end() && !chosen->subcommands.empty() && !rest->starts_with('-'); ++rest) {
-    const State* subcommand = chosen->find_subcommand(*rest);
-    if (subcommand == nullptr) return chosen->refuse_subcommand(*rest);
-    chosen = subcommand;
+  for (Command* command = this;; ++rest) {
+    chosen = command->state_.get();
+    command->add_offered(rest == arguments.end() ? std::string_view() : *rest);
+    if (rest == arguments.end() || chosen->subcommands.empty() || rest->starts_with('-')) break;
+    command = chosen->find_subcommand(*rest);
+    if (command == nullptr) return chosen->refuse_subcommand(*rest);
   }
 
   try {

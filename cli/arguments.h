@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace postern::cli {
@@ -24,6 +25,13 @@ class Command {
   Command& operator=(const Command&) = delete;
 
   Command& subcommand(const std::string& name, const std::string& summary);
+  // `add` makes the subcommand `name`, and is called only if that is needed: setting up every command's flags would
+  // take a tenth of a hook call.
+  struct Offer {
+    std::string_view name;
+    void (*add)(Command&);
+  };
+  Command& offers(std::vector<Offer> subcommands);
 
   // `names` is as in "-e,--env". An option that is bound to a vector may be repeated.
   Command& flag(const std::string& names, bool& value, const std::string& help);
@@ -50,6 +58,8 @@ class Command {
  private:
   struct State;
   explicit Command(std::unique_ptr<State> state);
+  // The one of that name, or else all.
+  void add_offered(std::string_view wanted);
 
   std::unique_ptr<State> state_;
 };

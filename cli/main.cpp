@@ -1,5 +1,3 @@
-#include <algorithm>
-#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,22 +14,6 @@ namespace {
 
 namespace cli = postern::cli;
 
-struct Entry {
-  std::string_view name;
-  void (*add)(cli::Command&);
-};
-
-constexpr auto commands = std::to_array<Entry>({
-    {"run", cli::add_run},       {"doctor", cli::add_doctor},   {"proxy", cli::add_proxy},
-    {"tunnel", cli::add_tunnel}, {"pending", cli::add_pending}, {"approve", cli::add_approve},
-    {"deny", cli::add_deny},     {"hook", cli::add_hook},       {"init", cli::add_init},
-    {"trust", cli::add_trust},   {"check", cli::add_check},     {"show", cli::add_show},
-    {"diff", cli::add_diff},     {"import", cli::add_import},   {"lint", cli::add_lint},
-    {"fmt", cli::add_fmt},       {"test", cli::add_test},       {"lsp", cli::add_lsp},
-    {"learn", cli::add_learn},   {"audit", cli::add_audit},     {"mcp", cli::add_mcp},
-    {"login", cli::add_login},   {"logout", cli::add_logout},   {"hub", cli::add_hub},
-});
-
 // It runs ahead of the static initialisers, whose parser tables the stage would wait for and never use. glibc gives
 // such a function the arguments of `main`.
 [[gnu::constructor(101)]] void dispatch_stage(int argc, char** argv) {
@@ -45,6 +27,7 @@ constexpr auto commands = std::to_array<Entry>({
 }  // namespace
 
 int main(int argc, char** argv) {
+  if (argc > 1 && std::string_view(argv[1]) == "hub") return cli::become_hub(argv);
   cli::Command postern("postern", "Runs a command behind one policy, and keeps evidence of every decision.",
                        POSTERN_VERSION);
   postern.footer(
@@ -52,12 +35,15 @@ int main(int argc, char** argv) {
       "  postern init\n"
       "  postern run -- bash\n"
       "  postern audit list");
-  // Setting up every command's flags would take a tenth of a hook call.
-  const std::string_view wanted = argc > 1 ? argv[1] : "";
-  if (wanted == "hub") return cli::become_hub(argv);
-  const bool is_known = std::ranges::count(commands, wanted, &Entry::name) > 0;
-  for (const auto& [name, add] : commands) {
-    if (!is_known || name == wanted) add(postern);
-  }
+  postern.offers({
+      {"run", cli::add_run},       {"doctor", cli::add_doctor},   {"proxy", cli::add_proxy},
+      {"tunnel", cli::add_tunnel}, {"pending", cli::add_pending}, {"approve", cli::add_approve},
+      {"deny", cli::add_deny},     {"hook", cli::add_hook},       {"init", cli::add_init},
+      {"trust", cli::add_trust},   {"check", cli::add_check},     {"show", cli::add_show},
+      {"diff", cli::add_diff},     {"import", cli::add_import},   {"lint", cli::add_lint},
+      {"fmt", cli::add_fmt},       {"test", cli::add_test},       {"lsp", cli::add_lsp},
+      {"learn", cli::add_learn},   {"audit", cli::add_audit},     {"mcp", cli::add_mcp},
+      {"login", cli::add_login},   {"logout", cli::add_logout},   {"hub", cli::add_hub},
+  });
   return postern.run(std::vector<std::string>(argv + 1, argv + argc));
 }

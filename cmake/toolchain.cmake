@@ -28,6 +28,14 @@ if(POSTERN_FUZZ)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+add_library(sanitizer_options OBJECT tests/sanitizer_options.cpp)
+if(POSTERN_SANITIZE)
+  # Under a sanitizer, gcc warns of faults that are not there.
+  add_compile_options(-O1 -g1 -w -fsanitize=${POSTERN_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${POSTERN_SANITIZE} -static-libasan -static-libubsan -static-libtsan)
+  link_libraries($<TARGET_OBJECTS:sanitizer_options>)
+endif()
+
 add_library(postern_options INTERFACE)
 target_include_directories(postern_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(postern_options INTERFACE

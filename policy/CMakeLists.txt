@@ -1,12 +1,3 @@
 postern_library(policy postern_grammar nlohmann_json::nlohmann_json dep::url dep::sodium dep::psl)
 
-file(GLOB shipped CONFIGURE_DEPENDS std/*.gate)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${shipped})
-set(entries "")
-foreach(path IN LISTS shipped)
-  get_filename_component(name ${path} NAME_WE)
-  file(READ ${path} text)
-  string(APPEND entries "{\"std:${name}\", R\"gate(${text})gate\"},\n")
-endforeach()
-file(CONFIGURE OUTPUT generated/shipped.inc CONTENT "@entries@" @ONLY)
-target_include_directories(postern_policy PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+postern_embed(postern_policy shipped.inc std/*.gate "std:" NAME_WE)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 #include <stdexcept>
 #include <variant>
 
@@ -135,8 +136,10 @@ std::string write_record(std::uint64_t seq, std::string_view time, std::string_v
 
 RecordHead read_record(std::string_view line) {
   HeadReader reader;
+  // With this type the lexer is one that only this library compiles, so the linker cannot swap in a slower copy.
+  const std::span bytes(reinterpret_cast<const unsigned char*>(line.data()), line.size());
   // The parser would take a NUL for the end of the line.
-  if (line.find('\0') != std::string_view::npos || !nlohmann::json::sax_parse(line, &reader)) {
+  if (line.find('\0') != std::string_view::npos || !nlohmann::json::sax_parse(bytes, &reader)) {
     throw std::runtime_error("it is not JSON");
   }
   if (const auto version = reader.get<std::uint64_t>("v"); version != record_version) {

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <iterator>
 #include <stdexcept>
 
 #include <fmt/core.h>
@@ -21,6 +23,13 @@ constexpr std::size_t journal_bytes = std::size_t{512} * 1024;
 // An entry is this, `RECORD_BYTES CHECKPOINT_BYTES` and a line feed, then the records, the checkpoint, and a line
 // with the checkpoint's SHA-256.
 std::string entry_start(std::uint64_t first) { return fmt::format("postern journal 1 {} ", first); }
+
+std::string entry_text(const JournalTail& entry) {
+  std::string lines;
+  for (const std::string& record : entry.records) lines.append(record).push_back('\n');
+  return fmt::format("{}{} {}\n{}{}{}\n", entry_start(entry.first), lines.size(), entry.checkpoint.size(), lines,
+                     entry.checkpoint, Sha256().add(entry.checkpoint).finish().hex());
+}
 
 // Takes the entry that continues `tree` off the front of `text`. Returns false if there is none.
 bool take_entry(std::string_view& text, Frontier& tree, JournalTail& tail) try {
@@ -43,9 +52,8 @@ bool take_entry(std::string_view& text, Frontier& tree, JournalTail& tail) try {
   // After a power cut, any sector may be missing. The root shows that for the records, and this for the signature.
   const bool is_whole = take_until(text, '\n') == Sha256().add(checkpoint).finish().hex();
   if (!is_whole || Checkpoint::parse(checkpoint).unverified_head() != TreeHead{tree.size(), tree.root()}) return false;
-  tail.records.insert(tail.records.end(), entry.records.begin(), entry.records.end());
-  tail.hashes.insert(tail.hashes.end(), entry.hashes.begin(), entry.hashes.end());
-  tail.checkpoint = checkpoint;
+  entry.checkpoint = checkpoint;
+  tail.extend(std::move(entry));
   return true;
 } catch (const std::runtime_error&) {
   return false;
@@ -66,35 +74,45 @@ File open_for_writing(const LogFolder& folder) {
 
 }  // namespace
 
+Hash JournalTail::subtree(Transaction& transaction, Subtree subtree) const {
+  if (subtree.last < first || subtree.last >= end()) return read_subtree(transaction, subtree);
+  return subtree_in(hashes[subtree.last - first], subtree).value();
+}
+
+void JournalTail::extend(JournalTail more) {
+  std::ranges::move(more.records, std::back_inserter(records));
+  std::ranges::move(more.hashes, std::back_inserter(hashes));
+  checkpoint = std::move(more.checkpoint);
+}
+
 JournalTail read_journal(const LogFolder& folder, Transaction& transaction) {
-  if (!is_there(folder.journal_file())) return {};
+  JournalTail tail{.first = read_size(transaction)};
+  if (!is_there(folder.journal_file())) return tail;
   const File file = File::open_regular(folder.journal_file());
-  const std::uint64_t stored = read_size(transaction);
-  const std::string wanted = entry_start(stored);
+  const std::string wanted = entry_start(tail.first);
   std::string found(wanted.size(), '\0');
   if (::pread(file.fd(), found.data(), found.size(), 0) < 0) file.fail("read");
-  if (found != wanted) return {};
+  if (found != wanted) return tail;
 
   // The writer may have died before its sync, and no checkpoint may be given out that a power cut could take back.
   file.sync();
   const std::string bytes = file.read_small();
-  Frontier tree(0, stored, [&](Subtree subtree) { return read_subtree(transaction, subtree); });
-  JournalTail tail;
+  Frontier tree(0, tail.first, [&](Subtree subtree) { return read_subtree(transaction, subtree); });
   for (std::string_view rest = bytes; take_entry(rest, tree, tail);) {
   }
   return tail;
 }
 
-bool JournalWriter::append(std::uint64_t first, std::string_view lines, std::string_view checkpoint) try {
-  const std::string entry = fmt::format("{}{} {}\n{}{}{}\n", entry_start(first), lines.size(), checkpoint.size(), lines,
-                                        checkpoint, Sha256().add(checkpoint).finish().hex());
-  if (used_ + entry.size() > journal_bytes) return false;
-  if (!file_) file_.emplace(open_for_writing(folder_));
-  if (!write_durably(*file_, entry, used_)) {
+bool JournalWriter::append(const LogFolder& folder, const JournalTail& entry) try {
+  const std::string text = entry_text(entry);
+  if (used_ + text.size() > journal_bytes) return false;
+  if (!file_) file_ = std::make_unique<File>(open_for_writing(folder));
+  if (!write_durably(*file_, text, used_)) {
     write_durably(*file_, "\n", used_);  // Its actions may be refused now, so it should not count later.
+    used_ = 0;                           // It may count all the same.
     return false;
   }
-  used_ += entry.size();
+  used_ += text.size();
   return true;
 } catch (const std::runtime_error&) {
   return false;

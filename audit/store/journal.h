@@ -1,13 +1,13 @@
-// A commit of the store writes a dozen scattered pages and waits for the disk twice. So a busy writer keeps its
-// transaction open for a few milliseconds, and makes each group of records durable with one write to the journal.
+// A commit of the store writes a dozen scattered pages and waits for the disk twice. So a busy writer makes each group
+// of records durable with one write to the journal, and stores many groups at once a moment later.
 //
-// Nobody else gets the lock before that transaction is over, and once it is committed the entries are stale. They count
-// only if the writer died first: then readers add them to what the store has, and the next writer stores them.
+// Until then readers add the entries to what the store has. Any other writer stores them before its own records, so the
+// journal holds the entries of one writer only. A commit makes them all stale.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,31 +15,36 @@
 #include "audit/os/file.h"
 #include "audit/store/database.h"
 #include "audit/store/log_folder.h"
+#include "audit/tree/tree.h"
 
 namespace postern::audit {
 
 // What the journal has beyond the store.
 struct JournalTail {
+  std::uint64_t first = 0;  // The size of the store.
   std::vector<std::string> records;
   std::vector<std::string> hashes;  // As in Table::hashes.
   std::string checkpoint;           // It has their root. Its signature is for the caller to check.
+
+  std::uint64_t end() const { return first + records.size(); }
+  // Of the store and the tail together.
+  Hash subtree(Transaction& transaction, Subtree subtree) const;
+  void extend(JournalTail more);
 };
 
 // It ends before the first entry that is stale or was not written whole.
 JournalTail read_journal(const LogFolder& folder, Transaction& transaction);
 
-// The entries of one transaction.
+// Writes the entries between two commits.
 class JournalWriter {
  public:
-  explicit JournalWriter(const LogFolder& folder) : folder_(folder) {}
-
-  // `lines` are the records from `first` on. Returns whether they are on disk, which they are not if the journal is
-  // full or fails.
-  bool append(std::uint64_t first, std::string_view lines, std::string_view checkpoint);
+  // Returns whether the entry is on disk, which it is not if the journal is full or fails.
+  bool append(const LogFolder& folder, const JournalTail& entry);
+  // Whether the journal holds what was appended here and nothing more, as long as the store has not changed.
+  bool knows_the_journal() const { return used_ > 0; }
 
  private:
-  const LogFolder& folder_;
-  std::optional<File> file_;
+  std::unique_ptr<File> file_;
   std::size_t used_ = 0;
 };
 

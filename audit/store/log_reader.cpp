@@ -21,16 +21,17 @@ constexpr std::size_t bytes_per_turn = 256 << 10;
 
 std::vector<std::string> LogReader::copy_values(Transaction& transaction, Table table, std::uint64_t first,
                                                 std::uint64_t end) const {
-  if (first >= stored_ && first < size_) {
+  if (first >= tail_.first && first < size()) {
     const auto start = (table == Table::records ? tail_.records : tail_.hashes).begin();
-    return {start + static_cast<std::ptrdiff_t>(first - stored_), start + static_cast<std::ptrdiff_t>(end - stored_)};
+    return {start + static_cast<std::ptrdiff_t>(first - tail_.first),
+            start + static_cast<std::ptrdiff_t>(end - tail_.first)};
   }
   std::vector<std::string> values;
   std::size_t bytes = 0;
   transaction.scan(table, seq_key(first), [&](std::string_view key, std::string_view value) {
     if (key != seq_key(first + values.size()) || value.size() > max_record_bytes) return false;
     bytes += values.emplace_back(value).size();
-    return first + values.size() < std::min(end, stored_) && bytes < bytes_per_turn;
+    return first + values.size() < std::min(end, tail_.first) && bytes < bytes_per_turn;
   });
   if (values.empty()) throw DamagedLog(transaction.file(), fmt::format("has lost record {}", first));
   return values;
@@ -46,13 +47,11 @@ LogReader::LogReader(const LogFolder& folder)
   checkpoint_ = tail_.records.empty() ? read_checkpoint(transaction) : tail_.checkpoint;
   handovers_ = read_handovers(transaction);
   archived_ = read_archived(transaction);
-  stored_ = read_size(transaction);
-  size_ = stored_ + tail_.records.size();
 }
 
 void LogReader::read_records(const std::function<void(const Record&)>& take) {
   database_.set_read_ahead(true);
-  for (std::uint64_t next = std::max(start_, archived_); next < size_;) {
+  for (std::uint64_t next = std::max(start_, archived_); next < size();) {
     std::vector<std::string> records;
     std::vector<std::string> hashes;
     {
@@ -60,7 +59,7 @@ void LogReader::read_records(const std::function<void(const Record&)>& take) {
       if (read_archived(transaction) > next) {
         throw std::runtime_error("records were archived while they were being read\nTry again.");
       }
-      records = copy_values(transaction, Table::records, next, size_);
+      records = copy_values(transaction, Table::records, next, size());
       hashes = copy_values(transaction, Table::hashes, next, next + records.size());
     }
     for (std::size_t i = 0; i < hashes.size(); ++i, ++next) take({records[i], hashes[i]});
@@ -93,12 +92,14 @@ Checkpoint LogReader::cosigned_checkpoint() const {
   return checkpoint;
 }
 
-Hash LogReader::subtree(Subtree subtree) {
-  if (subtree.last >= stored_ && subtree.last < size_) {
-    return subtree_in(tail_.hashes[subtree.last - stored_], subtree).value();
-  }
+Proof LogReader::inclusion_proof(std::uint64_t seq, std::uint64_t size) {
   Transaction transaction(database_);
-  return read_subtree(transaction, subtree);
+  return prove_inclusion(seq, size, [&](Subtree wanted) { return tail_.subtree(transaction, wanted); });
+}
+
+Hash LogReader::subtree(Subtree subtree) {
+  Transaction transaction(database_);
+  return tail_.subtree(transaction, subtree);
 }
 
 SubtreeHashes LogReader::subtrees() {
@@ -116,7 +117,7 @@ std::optional<Gap> LogReader::next_gap(std::uint64_t first, std::uint64_t limit)
 }
 
 std::optional<std::string> LogReader::record(std::uint64_t seq) {
-  if (seq >= size_) return std::nullopt;
+  if (seq >= size()) return std::nullopt;
   Transaction transaction(database_);
   if (seq < read_archived(transaction)) return std::nullopt;
   return copy_values(transaction, Table::records, seq, seq + 1).front();
@@ -124,7 +125,7 @@ std::optional<std::string> LogReader::record(std::uint64_t seq) {
 
 std::vector<std::string> LogReader::records_from(std::uint64_t first) {
   Transaction transaction(database_);
-  return copy_values(transaction, Table::records, first, size_);
+  return copy_values(transaction, Table::records, first, size());
 }
 
 }  // namespace postern::audit

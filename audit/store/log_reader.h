@@ -27,14 +27,16 @@ class LogReader : public Evidence {
   std::vector<Checkpoint> witnessed() override { return witnessed_; }
 
   // The seq that the next record will have. To follow a log, make a new reader and let it start there.
-  std::uint64_t size() const { return size_; }
+  std::uint64_t size() const { return tail_.end(); }
   void start_at(std::uint64_t seq) { start_ = seq; }
 
   // What the checkpoint says. Throws DamagedLog unless `key` signed it.
   TreeHead signed_head(const VerifierKey& key) const;
   // The checkpoint, with the cosignatures that it has.
   Checkpoint cosigned_checkpoint() const;
-  // For making proofs.
+  // `size` is that of the tree in which to prove it.
+  Proof inclusion_proof(std::uint64_t seq, std::uint64_t size);
+  // For making other proofs.
   Hash subtree(Subtree subtree);
   SubtreeHashes subtrees();
   // The widest one that starts at `first` and does not pass `limit`.
@@ -54,9 +56,7 @@ class LogReader : public Evidence {
   std::string checkpoint_;
   std::string handovers_;
   std::uint64_t archived_ = 0;
-  std::uint64_t stored_ = 0;  // The tail's records come after these.
   JournalTail tail_;
-  std::uint64_t size_ = 0;
   std::uint64_t start_ = 0;
 };
 

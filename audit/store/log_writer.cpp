@@ -47,20 +47,34 @@ LogWriter::LogWriter(const LogFolder& folder)
   auto lock = presence_lock(run_id_, F_RDLCK);
   if (::fcntl(presence_.fd(), F_OFD_SETLK, &lock) < 0) presence_.fail("lock");
   Transaction transaction(database_);
-  signed_tree(transaction);
+  catch_up(transaction);
 }
 
-const Frontier& LogWriter::signed_tree(Transaction& transaction) {
+bool LogWriter::catch_up(Transaction& transaction) {
   check_not_replaced(folder_, transaction);
   const std::string_view stored = read_checkpoint(transaction);
-  if (checkpoint_.empty() || stored != checkpoint_) {
-    if (!read_handovers(transaction).empty()) follow_key(stored);
-    Frontier tree = read_signed_tree(transaction, key_.verifier());
-    if (tree.size() < tree_.size()) throw DamagedLog(transaction.file(), "was replaced by an older copy");
-    tree_ = std::move(tree);
-    checkpoint_ = stored;
-  }
-  return tree_;
+  const bool is_same_store = !checkpoint_.empty() && stored == checkpoint_;
+  if (is_same_store && journal_.knows_the_journal()) return false;
+  JournalTail tail = read_journal(folder_, transaction);
+  if (is_same_store && tail.records.empty() && !is_store_behind()) return false;
+
+  if (!read_handovers(transaction).empty()) follow_key(stored);
+  Frontier tree = read_signed_tree(transaction, key_.verifier());
+  if (!tail.records.empty()) verify_stored_checkpoint(tail.checkpoint, key_.verifier(), folder_.journal_file());
+  for (const std::string& record : tail.records) tree.append(leaf_hash(record));
+
+  if (tree.size() < tree_.size()) throw DamagedLog(transaction.file(), "was replaced by an older copy");
+  const Frontier known(0, tree_.size(), [&](Subtree subtree) { return tail.subtree(transaction, subtree); });
+  if (known.root() != tree_.root()) throw DamagedLog(transaction.file(), "was replaced by a copy with other records");
+  take_checkpoint(std::string(stored), std::move(tree), std::move(tail));
+  return true;
+}
+
+void LogWriter::take_checkpoint(std::string checkpoint, Frontier tree, JournalTail journaled) {
+  checkpoint_ = std::move(checkpoint);
+  tree_ = std::move(tree);
+  journaled_ = std::move(journaled);
+  journal_ = JournalWriter();
 }
 
 void LogWriter::follow_key(std::string_view checkpoint) {
@@ -85,9 +99,7 @@ VerifierKey LogWriter::rotate_key() {
   const std::string checkpoint = sign_checkpoint(head, next);
   Transaction& transaction = batch.transaction_;
   write_handovers(transaction, std::string(read_handovers(transaction)) + sign_handover(head, key_, next));
-  write_checkpoint(transaction, checkpoint);
-  transaction.commit();
-  remember_checkpoint(folder_, checkpoint);
+  batch.commit_with(checkpoint);
   follow_key(checkpoint);
   return next.verifier();
 }
@@ -95,26 +107,9 @@ VerifierKey LogWriter::rotate_key() {
 LogWriter::Batch::Batch(LogWriter& writer)
     : writer_(writer),
       transaction_(writer.database_),
-      follows_another_writer_(read_checkpoint(transaction_) != writer.checkpoint_),
-      tree_(writer.signed_tree(transaction_)),
-      journal_(writer.folder_),
-      secured_(tree_.size()) {
-  take_over_journal();
-}
-
-void LogWriter::Batch::take_over_journal() {
-  const JournalTail tail = read_journal(writer_.folder_, transaction_);
-  if (tail.records.empty()) return;
-  verify_stored_checkpoint(tail.checkpoint, writer_.key_.verifier(), writer_.folder_.journal_file());
-  for (const std::string& record : tail.records) store(record);
-  needs_commit_ = true;
-}
-
-void LogWriter::Batch::store(std::string_view record) {
-  const std::string key = seq_key(tree_.size());
-  transaction_.append(Table::records, key, record);
-  transaction_.append(Table::hashes, key, append_leaf(tree_, record));
-}
+      needs_store_(writer.catch_up(transaction_)),
+      tree_(writer.tree_),
+      added_{.first = tree_.size()} {}
 
 std::uint64_t LogWriter::Batch::add(std::string_view type, std::string_view members) {
   if (type == start_type) end_dead_runs();
@@ -124,10 +119,9 @@ std::uint64_t LogWriter::Batch::add(std::string_view type, std::string_view memb
 std::uint64_t LogWriter::Batch::append(std::string_view run, std::string_view type, std::string_view members) {
   const std::uint64_t seq = tree_.size();
   if (time_.empty()) time_ = record_time(std::chrono::system_clock::now());
-  const std::string record = write_record(seq, time_, run, type, members);
-  store(record);
-  needs_commit_ = needs_commit_ || type == start_type || type == end_type;
-  if (!needs_commit_) unsecured_lines_.append(record).push_back('\n');
+  const std::string& record = added_.records.emplace_back(write_record(seq, time_, run, type, members));
+  added_.hashes.push_back(append_leaf(tree_, record));
+  needs_store_ = needs_store_ || type == start_type || type == end_type;
 
   if (type == start_type) transaction_.put(Table::runs, run, "");
   if (type == end_type) transaction_.erase(Table::runs, run);
@@ -148,26 +142,35 @@ void LogWriter::Batch::end_dead_runs() {
 
 void LogWriter::Batch::add_policy(const Hash& digest, std::size_t size, const std::function<void(char*)>& fill) {
   if (transaction_.get(Table::policies, digest.view())) return;
-  needs_commit_ = true;
+  needs_store_ = true;
   fill(transaction_.reserve(Table::policies, digest.view(), size).data());
 }
 
 std::string LogWriter::Batch::sign() const { return sign_checkpoint({tree_.size(), tree_.root()}, writer_.key_); }
 
-bool LogWriter::Batch::secure() {
-  needs_commit_ = needs_commit_ || !journal_.append(secured_, unsecured_lines_, sign());
-  secured_ = tree_.size();
-  unsecured_lines_.clear();
-  time_.clear();
-  return !needs_commit_;
+void LogWriter::Batch::store(const JournalTail& records) {
+  for (std::size_t i = 0; i < records.records.size(); ++i) {
+    const std::string key = seq_key(records.first + i);
+    transaction_.append(Table::records, key, records.records[i]);
+    transaction_.append(Table::hashes, key, records.hashes[i]);
+  }
 }
 
-void LogWriter::Batch::commit() {
-  std::string checkpoint = sign();
+void LogWriter::Batch::commit() { commit_with(sign()); }
+
+void LogWriter::Batch::commit_with(const std::string& checkpoint) {
+  store(writer_.journaled_);
+  store(added_);
   write_checkpoint(transaction_, checkpoint);
   transaction_.commit();
   remember_checkpoint(writer_.folder_, checkpoint);
-  writer_.checkpoint_ = std::move(checkpoint);
+  writer_.take_checkpoint(checkpoint, std::move(tree_), {.first = added_.end()});
+}
+
+void LogWriter::Batch::commit_to_journal() {
+  added_.checkpoint = sign();
+  if (needs_store_ || !writer_.journal_.append(writer_.folder_, added_)) return commit_with(added_.checkpoint);
+  writer_.journaled_.extend(std::move(added_));
   writer_.tree_ = std::move(tree_);
 }
 

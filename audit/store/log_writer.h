@@ -28,45 +28,43 @@ class LogWriter {
   // Makes a new signing key, and destroys the old one once that has handed over. Other writers follow by themselves.
   VerifierKey rotate_key();
 
-  // Records that reach the disk together or not at all, unless some are secured first. Every other reader and writer
-  // waits while it exists.
+  // Whether records are only in the journal. The next `commit` stores them, even that of an empty batch.
+  bool is_store_behind() const { return !journaled_.records.empty(); }
+
+  // Records that reach the disk together or not at all. Every other reader and writer waits while it exists.
   class Batch {
    public:
     explicit Batch(LogWriter& writer);
-
-    bool follows_another_writer() const { return follows_another_writer_; }
 
     // Returns the record's seq; see write_record for `members`. A `start` comes after an `end` for each run that has
     // died without one.
     std::uint64_t add(std::string_view type, std::string_view members);
     // Unless the log has it already, `fill` is called to write its `size` bytes of JSON.
     void add_policy(const Hash& digest, std::size_t size, const std::function<void(char*)>& fill);
-    // Puts what has been added on disk, through the journal, and stays open for more. If it returns false, only
-    // `commit` can do that.
-    bool secure();
+    // Either ends the batch, and returns once it is on disk.
     void commit();
+    void commit_to_journal();  // Or to the store, where the journal will not do.
 
    private:
     friend class LogWriter;
     std::uint64_t append(std::string_view run, std::string_view type, std::string_view members);
-    void store(std::string_view record);
-    void take_over_journal();
     void end_dead_runs();
+    void store(const JournalTail& records);
     std::string sign() const;
+    void commit_with(const std::string& checkpoint);
 
     LogWriter& writer_;
     Transaction transaction_;
-    bool follows_another_writer_;
+    bool needs_store_;  // It has what the journal cannot hold, or the journal is not this writer's alone.
     Frontier tree_;
+    JournalTail added_;
     std::string time_;
-    JournalWriter journal_;
-    std::uint64_t secured_;  // The size of the tree that is on disk.
-    std::string unsecured_lines_;
-    bool needs_commit_ = false;  // It has more than the journal can hold, or what the journal must not lose.
   };
 
  private:
-  const Frontier& signed_tree(Transaction& transaction);
+  // Returns whether another writer has been at work, or has left a journal.
+  bool catch_up(Transaction& transaction);
+  void take_checkpoint(std::string checkpoint, Frontier tree, JournalTail journaled);
   // Under the lock: takes up the key that signed `checkpoint`, and finishes a change of key that was cut short.
   void follow_key(std::string_view checkpoint);
 
@@ -75,9 +73,10 @@ class LogWriter {
   Database database_;
   std::string run_id_;
   File presence_;
-  // The last checkpoint that was checked or written, and its tree.
-  std::string checkpoint_;
-  Frontier tree_;
+  std::string checkpoint_;  // The store's, when it was last checked or written.
+  JournalTail journaled_;
+  JournalWriter journal_;
+  Frontier tree_;  // Of the store and the journal.
 };
 
 }  // namespace postern::audit

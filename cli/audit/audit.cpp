@@ -20,18 +20,20 @@ namespace postern::cli {
 void add_audit(Command& postern) {
   Command& command = postern.subcommand("audit", "Read, export and verify the log");
   command.footer("Example:\n  postern audit list --verdict deny");
-  add_audit_key(command);
-  add_audit_checkpoint(command);
-  add_audit_list(command);
-  add_audit_export(command);
-  add_audit_verify(command);
-  add_audit_replay(command);
-  add_audit_report(command);
-  add_audit_prove(command);
-  add_audit_witness(command);
-  add_audit_upload(command);
-  add_audit_archive(command);
-  add_audit_restart(command);
+  command.offers({
+      {"key", add_audit_key},
+      {"checkpoint", add_audit_checkpoint},
+      {"list", add_audit_list},
+      {"export", add_audit_export},
+      {"verify", add_audit_verify},
+      {"replay", add_audit_replay},
+      {"report", add_audit_report},
+      {"prove", add_audit_prove},
+      {"witness", add_audit_witness},
+      {"upload", add_audit_upload},
+      {"archive", add_audit_archive},
+      {"restart", add_audit_restart},
+  });
 }
 
 audit::LogFolder local_log() { return audit::LogFolder(policy::find_state_folder()); }

@@ -59,7 +59,7 @@ int prove(const Options& options) {
                          .index = *seq,
                          .checkpoint = best_checkpoint(reader, *seq, key)};
   const std::uint64_t size = proof.checkpoint.unverified_head().size;
-  proof.hashes = audit::prove_inclusion(*seq, size, reader.subtrees());
+  proof.hashes = reader.inclusion_proof(*seq, size);
   if (const std::optional<std::string> problem = audit::verify(proof, key).problem) {
     print_failure(*problem + "\nNo proof was written.", options.json);
     return exit_status::findings;

@@ -9,6 +9,7 @@
 #include "gateway/credentials/authentication.h"
 #include "grammar/text/diagnostic.h"
 #include "grammar/text/text.h"
+#include "policy/net/percent.h"
 
 namespace postern::gateway {
 namespace {
@@ -48,7 +49,7 @@ std::set<std::string> values_in(std::string_view method, const inspect::Body& bo
 std::string spelled_for(const inspect::Body& body, const std::string& value) {
   if (grammar::lower_case(body.type).starts_with("multipart/")) return value;
   const std::size_t first = body.bytes.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
-  return body.bytes[first] == '{' || body.bytes[first] == '[' ? json_escaped(value) : percent_encoded(value);
+  return body.bytes[first] == '{' || body.bytes[first] == '[' ? json_escaped(value) : policy::percent_encoded(value);
 }
 
 // Deals with one secret. In a query or a body its placeholder must be a field's whole value: next to an escape of the
@@ -109,7 +110,7 @@ class Filler {
       const std::string_view parameter = std::string_view(query).substr(start, end - start);
       if (start > 0) result += '&';
       if (mentions(parameter, secret_) && note(is_named(query_field(parameter, secret_.placeholder)))) {
-        result.append(parameter.substr(0, parameter.find('=') + 1)).append(percent_encoded(secret_.value));
+        result.append(parameter.substr(0, parameter.find('=') + 1)).append(policy::percent_encoded(secret_.value));
       } else {
         result.append(parameter);
       }
@@ -125,8 +126,9 @@ class Filler {
       note(false);
       return;
     }
-    const std::string spelling =
-        body.bytes.find(secret_.placeholder) != absent ? secret_.placeholder : percent_encoded(secret_.placeholder);
+    const std::string spelling = body.bytes.find(secret_.placeholder) != absent
+                                     ? secret_.placeholder
+                                     : policy::percent_encoded(secret_.placeholder);
     const std::string value = spelled_for(body, secret_.value);
     std::vector<std::string_view> gaps;
     std::string_view rest = body.bytes;
@@ -163,7 +165,7 @@ class Filler {
 // Clients differ in whether they escape a colon.
 bool mentions(std::string_view text, const Secret& secret) {
   return text.find(secret.placeholder) != absent ||
-         (secret.placeholder.find(':') != absent && text.find(percent_encoded(secret.placeholder)) != absent);
+         (secret.placeholder.find(':') != absent && text.find(policy::percent_encoded(secret.placeholder)) != absent);
 }
 
 Filled fill_in(const Outgoing& request, const Vault& vault, const Bindings& bindings, bool over_verified_tls) {

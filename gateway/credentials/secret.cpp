@@ -10,6 +10,7 @@
 #include "audit/encoding/encoding.h"
 #include "audit/encoding/sodium.h"
 #include "grammar/text/diagnostic.h"
+#include "policy/net/percent.h"
 
 namespace postern::gateway {
 namespace {
@@ -113,7 +114,7 @@ Swaps echoes_of(const std::string& value, const std::string& placeholder) {
       colon != std::string::npos && value.size() - colon > min_secret_bytes) {
     add_in_json_too(value.substr(colon + 1), placeholder.substr(colon + 1));
   }
-  add(percent_encoded(value), percent_encoded(placeholder));
+  add(policy::percent_encoded(value), policy::percent_encoded(placeholder));
   for (std::size_t offset = 0; offset < 3; ++offset) {
     add_in_json_too(base64_within(value, offset), base64_within(placeholder, offset));
   }
@@ -141,15 +142,6 @@ std::string random_word(std::size_t size) {
   std::string word(size, '\0');
   std::ranges::generate(word, [] { return random_of(alphanumerics); });
   return word;
-}
-
-std::string percent_encoded(std::string_view text) {
-  std::string result;
-  for (const char c : text) {
-    const bool is_plain = Shape{alphanumerics, "-._~"}.spells({&c, 1});
-    result += is_plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-  }
-  return result;
 }
 
 std::string json_escaped(std::string_view text) { return swapped(text, {{"\"", "\\\""}, {"\\", "\\\\"}}); }

@@ -27,8 +27,6 @@ struct Secret {
 std::string_view well_known_prefix(std::string_view token);
 
 std::string random_word(std::size_t size);
-// For a query or a form.
-std::string percent_encoded(std::string_view text);
 // For the inside of a JSON string. `text` is printable ASCII.
 std::string json_escaped(std::string_view text);
 

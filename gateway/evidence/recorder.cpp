@@ -13,7 +13,6 @@
 #include "audit/record/record.h"
 #include "audit/store/log_writer.h"
 #include "gateway/evidence/encoder.h"
-#include "gateway/evidence/pace.h"
 #include "sandbox/os/thread.h"
 
 namespace postern::gateway {
@@ -24,6 +23,9 @@ using namespace std::chrono_literals;
 // How long a record that nothing waits for waits for company, and how long before a failed one is tried again.
 constexpr auto linger = 50ms;
 constexpr auto retry_pause = 250ms;
+// A run takes to the journal after this many groups that something waited for. The store then lags by at most so long.
+constexpr std::uint64_t groups_until_busy = 16;
+constexpr auto longest_lag = 100ms;
 // Past these, records that nothing waits for are given up and counted, so that a dead disk cannot use up the memory.
 constexpr std::size_t max_queued = 8192;
 constexpr std::size_t max_backlog_bytes = 2 << 20;
@@ -97,17 +99,17 @@ class Recorder::Writer {
       last = take_queue(taken);
       for (Queued& queued : taken) encode(queued);
       taken.clear();
-      if (!pending_.empty() || batch_) write_pending();
+      if (!pending_.empty() || store_due_) write_pending();
     }
   }
 
   // Returns whether the recorder is closing and nothing is left. A `done` may have queued more since it began to.
   bool take_queue(std::vector<Queued>& taken) {
     std::unique_lock lock(mutex_);
-    if (pending_.empty() && !batch_) changed_.wait(lock, [&] { return stopping_ || !queue_.empty(); });
+    if (pending_.empty() && !store_due_) changed_.wait(lock, [&] { return stopping_ || !queue_.empty(); });
     const auto patience = pending_.empty() ? linger : retry_pause;
-    changed_.wait_for(lock, batch_ ? Pace::longest_pause : patience, [&] { return stopping_ || urgent_; });
-    pace_.begin_group(Clock::now(), std::exchange(urgent_, false) && !stopping_);
+    changed_.wait_until(lock, store_due_.value_or(Clock::now() + patience), [&] { return stopping_ || urgent_; });
+    is_awaited_ = std::exchange(urgent_, false) && !stopping_;
     taken.swap(queue_);
     return stopping_ && taken.empty();
   }
@@ -126,7 +128,6 @@ class Recorder::Writer {
 
   void write_pending() {
     const std::optional<WriteFailure> failure = write();
-    pace_.end_group(Clock::now());
     for (Pending& pending : pending_) {
       if (const Done done = std::exchange(pending.done, {})) done(failure ? Recorded(*failure) : pending.seq);
     }
@@ -134,23 +135,21 @@ class Recorder::Writer {
   }
 
   std::optional<WriteFailure> write() try {
-    if (!batch_) {
-      batch_.emplace(log_);
-      pace_.begin_batch(Clock::now(), batch_->follows_another_writer());
-    }
-    audit::LogWriter::Batch& batch = *batch_;
+    const Clock::time_point now = Clock::now();
+    const Clock::time_point due = std::exchange(store_due_, std::nullopt).value_or(now + longest_lag);
+    audit::LogWriter::Batch batch(log_);
     const NamedPolicy* stored = nullptr;
     for (Pending& pending : pending_) {
       const auto& [type, members, policy] = pending.encoded;
       if (policy && std::exchange(stored, policy.get()) != policy.get()) add_policy(batch, *policy);
       pending.seq = batch.add(type, members);
     }
-    if (pace_.keeps_open(Clock::now()) && batch.secure()) return std::nullopt;
-    batch.commit();
-    batch_.reset();
+    const bool is_busy = is_awaited_ && ++awaited_groups_ > groups_until_busy;
+    is_busy&& now < due ? batch.commit_to_journal() : batch.commit();
+    if (log_.is_store_behind()) store_due_ = due;
     return std::nullopt;
   } catch (const std::exception& error) {
-    batch_.reset();
+    awaited_groups_ = 0;  // The journal is not to hide a store that fails.
     return WriteFailure{error.what()};
   }
 
@@ -171,8 +170,9 @@ class Recorder::Writer {
 
   // The writer's thread alone uses these.
   audit::LogWriter log_;
-  std::optional<audit::LogWriter::Batch> batch_;
-  Pace pace_;
+  std::optional<Clock::time_point> store_due_;  // For what is only in the journal.
+  std::uint64_t awaited_groups_ = 0;
+  bool is_awaited_ = false;
   Encoder encoder_;
   std::vector<Pending> pending_;
 

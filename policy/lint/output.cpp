@@ -1,12 +1,12 @@
 #include "policy/lint/output.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include "grammar/text/text.h"
+#include "policy/net/percent.h"
 
 namespace postern::policy::lint {
 namespace {
@@ -26,18 +26,9 @@ std::string with_help(const grammar::Diagnostic& diagnostic) {
 
 std::string line_of(const json& value) { return value.dump(-1, ' ', false, json::error_handler_t::replace) + "\n"; }
 
-template <typename Keeps>
-std::string percent_encoded(std::string_view text, Keeps keeps) {
-  std::string encoded;
-  for (const char c : text)
-    encoded += keeps(c) ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-  return encoded;
-}
-
-// The runner decodes only these, and the last two only in a property.
-std::string for_runner(std::string_view text, std::string_view special = "%\r\n:,") {
-  return percent_encoded(text, [&](char c) { return special.find(c) == std::string_view::npos; });
-}
+// The runner decodes only these, and a colon and a comma only in a property.
+bool is_plain_in_message(char c) { return c != '%' && c != '\r' && c != '\n'; }
+bool is_plain_in_property(char c) { return is_plain_in_message(c) && c != ':' && c != ','; }
 
 json fix_json(const Fix& fix) {
   json edits = json::array();
@@ -61,9 +52,7 @@ json sarif_message(std::string_view text) {
 }
 
 json sarif_file(const Finding& finding) {
-  const std::string path = percent_encoded(file_of(finding), [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || std::string_view("/-._~").find(c) != std::string::npos;
-  });
+  const std::string path = percent_encoded_path(file_of(finding));
   return {{"uri", path.starts_with('/') ? "file://" + path : path}};
 }
 
@@ -132,8 +121,10 @@ std::string as_annotations(const std::vector<Finding>& findings) {
     const auto& [line, column, length] = finding.diagnostic.location.span;
     const std::string place =
         line > 0 ? fmt::format(",line={},col={},endColumn={}", line, column, column + length) : std::string();
-    text += fmt::format("::{} file={}{},title={}::{}\n", severity_of(finding), for_runner(printable(file_of(finding))),
-                        place, info_of(finding.code).name, for_runner(with_help(finding.diagnostic), "%\r\n"));
+    text +=
+        fmt::format("::{} file={}{},title={}::{}\n", severity_of(finding),
+                    percent_encoded(printable(file_of(finding)), is_plain_in_property), place,
+                    info_of(finding.code).name, percent_encoded(with_help(finding.diagnostic), is_plain_in_message));
   }
   return text;
 }

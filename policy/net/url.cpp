@@ -10,6 +10,7 @@
 
 #include "grammar/text/diagnostic.h"
 #include "grammar/text/text.h"
+#include "policy/net/percent.h"
 
 namespace postern::policy {
 namespace {
@@ -96,14 +97,6 @@ void add_once(std::vector<std::string>& paths, std::string path) {
   if (std::ranges::find(paths, path) == paths.end()) paths.push_back(std::move(path));
 }
 
-std::optional<std::string> decode_form_part(std::string_view text) {
-  const auto encoded = urls::make_pct_string_view(text);
-  if (!encoded) return std::nullopt;
-  urls::encoding_opts options;
-  options.space_as_plus = true;
-  return encoded->decode(options);
-}
-
 }  // namespace
 
 Url Url::parse(std::string_view text) {
@@ -172,8 +165,8 @@ std::optional<std::vector<std::pair<std::string, std::string>>> decode_form(std:
   std::vector<std::pair<std::string, std::string>> fields;
   for (const std::string_view field : grammar::split(text, "&")) {
     const std::size_t equals = field.find('=');
-    auto name = decode_form_part(field.substr(0, equals));
-    auto value = decode_form_part(equals == npos ? "" : field.substr(equals + 1));
+    auto name = percent_decoded(field.substr(0, equals), /*plus_is_space=*/true);
+    auto value = percent_decoded(equals == npos ? "" : field.substr(equals + 1), /*plus_is_space=*/true);
     if (!name || !value) return std::nullopt;
     fields.emplace_back(std::move(*name), std::move(*value));
   }

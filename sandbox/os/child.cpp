@@ -60,7 +60,8 @@ Child::Child(std::vector<std::string> words, const std::vector<int>& passed, std
 }
 
 Child::~Child() {
-  if (pid_ != 0) ::kill(pid_, SIGKILL);
+  // Its whole group: a child that bubblewrap has only just made would wait for its parent for ever.
+  if (pid_ != 0) ::kill(-pid_, SIGKILL);
   wait();
 }
 

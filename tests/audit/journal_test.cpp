@@ -1,4 +1,6 @@
-// A batch that is dropped after `secure` stands for a writer that was killed.
+// A writer that is dropped while the store is behind stands for a writer that was killed.
+#include <random>
+
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
@@ -22,6 +24,13 @@ class Journal : public ::testing::Test, public testing::Scratch {
     for (int i = 0; i < count; ++i) batch.add("outcome", fmt::format(R"("a":"{}")", std::string(padding, 'x')));
   }
 
+  static bool journals(LogWriter& writer, int count) {
+    LogWriter::Batch batch(writer);
+    add(batch, count);
+    batch.commit_to_journal();
+    return writer.is_store_behind();
+  }
+
   void commit(int count) const {
     LogWriter writer(log);
     LogWriter::Batch batch(writer);
@@ -31,11 +40,8 @@ class Journal : public ::testing::Test, public testing::Scratch {
 
   void die_after_securing(std::initializer_list<int> counts) const {
     LogWriter writer(log);
+    for (const int count : counts) ASSERT_TRUE(journals(writer, count));
     LogWriter::Batch batch(writer);
-    for (const int count : counts) {
-      add(batch, count);
-      ASSERT_TRUE(batch.secure());
-    }
     add(batch, 1);
   }
 
@@ -68,15 +74,39 @@ TEST_F(Journal, WhatWasSecuredIsReadAndProvedAndThenStored) {
 
 TEST_F(Journal, IsNotWrittenOverWhileTheStoreLacksItsRecords) {
   die_after_securing({3});
-  {
-    LogWriter writer(log);
-    LogWriter::Batch batch(writer);
-    add(batch, 1);
-    EXPECT_FALSE(batch.secure());
-  }
-  EXPECT_EQ(verified_records(), 8U);
-  LogWriter(log).rotate_key();
+  LogWriter writer(log);
+  EXPECT_FALSE(journals(writer, 1));
   EXPECT_EQ(verified_records(), 9U);
+  die_after_securing({3});
+  writer.rotate_key();
+  EXPECT_EQ(verified_records(), 13U);
+}
+
+TEST_F(Journal, WritersInAnyOrderLoseNothingAndForkNothing) {
+  std::mt19937 chance(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the test must be the same each time.
+  std::array<std::optional<LogWriter>, 3> writers;
+  std::vector<KeptCheckpoint> kept;
+  std::size_t written = 5;
+  std::size_t journaled = 0;
+  for (int turn = 0; turn < 100; ++turn) {
+    std::optional<LogWriter>& writer = writers.at(chance() % writers.size());
+    if (!writer || chance() % 4 == 0) writer.emplace(log);
+    for (auto left = chance() % 4; left > 0; --left, written += 2) journaled += journals(*writer, 2) ? 1 : 0;
+    if (chance() % 4 == 0) LogWriter::Batch(*writer).commit();
+    ASSERT_EQ(LogReader(log).size(), written);
+    kept.push_back({"kept", Checkpoint::parse(LogReader(log).checkpoint())});
+  }
+  EXPECT_GT(journaled, 30U);
+  EXPECT_EQ(verify(kept).problem, std::nullopt);
+}
+
+TEST_F(Journal, AWriterWhoseEntriesWereTakenAwayGoesNoFurther) {
+  LogWriter writer(log);
+  ASSERT_TRUE(journals(writer, 1));
+  fs::remove(log.journal_file());
+  commit(3);
+  EXPECT_THAT([&] { journals(writer, 1); },
+              ::testing::ThrowsMessage<DamagedLog>(::testing::HasSubstr("other records")));
 }
 
 TEST_F(Journal, OlderEntriesAfterTheLastDoNotCount) {
@@ -103,7 +133,8 @@ TEST_F(Journal, AnEntryThatAnotherKeySignedIsNeverStored) {
   Frontier tree(0, 5, LogReader(log).subtrees());
   tree.append(leaf_hash(record));
   const SigningKey other = SigningKey::generate(key().name());
-  ASSERT_TRUE(JournalWriter(log).append(5, record + "\n", sign_checkpoint({6, tree.root()}, other)));
+  ASSERT_TRUE(JournalWriter().append(
+      log, {.first = 5, .records = {record}, .checkpoint = sign_checkpoint({6, tree.root()}, other)}));
   EXPECT_NE(verify().problem, std::nullopt);
   EXPECT_THAT([&] { commit(1); }, ::testing::ThrowsMessage<DamagedLog>(::testing::HasSubstr("journal")));
 }
@@ -111,11 +142,11 @@ TEST_F(Journal, AnEntryThatAnotherKeySignedIsNeverStored) {
 TEST_F(Journal, WhatItCannotHoldIsLeftToTheCommit) {
   const auto secures = [&](const std::function<void(LogWriter::Batch&)>& fill) {
     LogWriter writer(log);
+    LogWriter::Batch(writer).commit();
     LogWriter::Batch batch(writer);
     fill(batch);
-    const bool is_secured = batch.secure();
-    batch.commit();
-    return is_secured;
+    batch.commit_to_journal();
+    return writer.is_store_behind();
   };
   fs::create_directories(log.path() / "journal.partial/in the way");
   EXPECT_FALSE(secures([](auto& batch) { add(batch, 1); }));

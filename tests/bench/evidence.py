@@ -1,5 +1,6 @@
 """A large log: `verify` beside sha256sum, a commit beside one to a new log, a proof, and the store's size.
 
+A proof is timed with the start of its process: first from the disk, then with its pages in memory, which has the bar.
 Ten million records take about 9 GB in /var/tmp. EVIDENCE_RECORDS=N,N picks other sizes.
 """
 
@@ -34,10 +35,15 @@ def measure(build, folder, size):
     pairs = [(seconds(["sha256sum", records], env),
               seconds(["/usr/bin/time", "-f%M", "-o", peak, *audit, "verify", export], env)) for _ in range(3)]
     peer, verify = map(min, zip(*pairs))
-    proof = statistics.median(seconds([*audit, "prove", str(size * i // 50)], env) for i in range(50))
+    with (state / "log/data.mdb").open() as file:
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    from_disk, proof = (statistics.median(seconds([*audit, "prove", str(size * i // 50)], env) for i in range(50))
+                        for _ in range(2))
+    start = statistics.median(seconds([build / "postern", "--version"], env) for _ in range(50))
     store = (state / "log/data.mdb").stat().st_size / records.stat().st_size
 
     print(f"{size:,} records: verify {verify:.2f} s, sha256sum {peer:.2f} s, a commit {large:.0f} µs")
+    print(f"  `audit prove` with none of the store in memory {from_disk * 1000:.2f} ms; `--version` {start * 1000:.2f} ms")
     figures = [("verify, times sha256sum", verify / peer, MOST_VERIFY_RATIO),
                ("verify, MB", int(peak.read_text()) / 1000, MOST_MEGABYTES),
                ("a commit, times one to a new log", large / small, MOST_COMMIT_RATIO),

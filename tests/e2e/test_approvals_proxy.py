@@ -8,7 +8,8 @@ import pytest
 
 from support.approvals import approve, asks, events, pending, the_request
 from support.origin import Origin
-from support.proxy import Proxy, tls_origin, wait_until
+from support.proxy import Proxy, tls_origin
+from support.waiting import wait_until
 
 POLICY = 'allow http GET a.test\nrefunds: ask http POST a.test because "Money leaves"\n'
 LONG = ("--hold", "10m")

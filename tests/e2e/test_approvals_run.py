@@ -9,8 +9,8 @@ import signal
 import pytest
 
 from support.approvals import approve, asks, events, make_key, pending, the_request
-from support.proxy import wait_until
 from support.terminal import Terminal
+from support.waiting import wait_until
 from support.world import DEADLINE, ORDINARY_UID, World
 
 ME = pwd.getpwuid(os.getuid()).pw_name

@@ -18,7 +18,8 @@ import pytest
 from support.approvals import approve, the_request
 from support.audit import Auditor, audit, audit_json, run_true
 from support.origin import Origin
-from support.proxy import Proxy, RawOrigin, wait_until
+from support.proxy import Proxy, RawOrigin
+from support.waiting import wait_until
 from support.world import DEADLINE
 
 POLICY = "allow http GET api.test"
@@ -117,7 +118,7 @@ def test_kills_at_random_moments_lose_no_decision_and_fork_no_checkpoint(world):
 
 
 def test_kills_of_a_busy_run_that_has_the_log_to_itself_lose_nothing_either(world):
-    """Such a run writes to the journal, unless the machine is very slow. The log is read before any run can mend it."""
+    """Such a run writes to the journal. The log is read before any run can mend it."""
     received, kept = set(), []
     for number in range(20):
         raw = RawOrigin()
@@ -180,6 +181,31 @@ def status_of(port, method, path):
             return connection.getresponse().status
     except ConnectionError:
         return None
+
+
+@pytest.mark.parametrize("fault", ["error=EIO", "error=ENOSPC", "signal=KILL"])
+@pytest.mark.parametrize("call", ["pwrite64", "fdatasync"])
+@pytest.mark.parametrize("when", ["1", "3", "3+"])
+def test_a_fault_in_the_journal_loses_no_decision(world, origin, call, fault, when):
+    """After an error the store takes the records, so no request need fail."""
+    world.policy(POLICY)
+    run_true(world)
+    tracer = Tracer(world, "log/journal")
+    proxy = tracer.start("proxy", "--listen", "127.0.0.1:0", "--map", f"api.test={origin.url}",
+                         injection=f"{call}:{fault}:when={when}")
+    port = int(proxy.stdout.readline().rpartition(":")[2])
+    statuses = [status_of(port, "GET", f"/{number}") for number in range(30)]
+    kept = world.write("kept", audit(world, "checkpoint"))
+    if fault == "signal=KILL":
+        assert set(statuses) == {200, None}
+    else:
+        assert set(statuses) == {200} and "(INJECTED)" in tracer.output.read_text()
+    proxy.kill()
+    proxy.communicate(timeout=DEADLINE)
+    assert {request.target for request in origin.requests} <= set(allowed_requests(world.records()))
+    audit(world, "verify", "--previous", kept)
+    run_true(world)
+    audit(world, "verify", "--previous", kept)
 
 
 @pytest.mark.parametrize("fault", ["error=EIO", "error=ENOSPC", "signal=KILL"])

@@ -10,7 +10,8 @@ import pytest
 
 from support.audit import Auditor, audit, run_true
 from support.hooks import call
-from support.proxy import Proxy, wait_until
+from support.proxy import Proxy
+from support.waiting import wait_until
 from support.world import DEADLINE
 
 POLICY = """allow http GET a.test, *.a.test

@@ -11,7 +11,8 @@ import pytest
 
 from support.audit import Auditor, audit, audit_json, run_true
 from support.origin import Origin
-from support.proxy import Proxy, RawOrigin, tls_origin, wait_until
+from support.proxy import Proxy, RawOrigin, tls_origin
+from support.waiting import wait_until
 from support.world import DEADLINE
 
 

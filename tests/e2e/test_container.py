@@ -85,6 +85,12 @@ def test_a_new_container_is_locked_down_and_sized_and_then_removed(world):
     assert not exists(name) and not list(world.state.glob("*.door"))
 
 
+def test_a_new_container_runs_out_of_processes(world):
+    script = 'n=0; trap "echo \\$n" EXIT; while [ $n -lt 2000 ]; do sleep 600 >/dev/null 2>&1 & n=$((n + 1)); done'
+    result = world.postern("run", *FRESH, "--", "sh", "-c", script)
+    assert 1000 < int(result.stdout) < 1024 and "fork" in result.stderr
+
+
 def test_a_killed_run_leaves_no_container(world):
     shell = Conversation(world, *FRESH)
     assert shell.ask("echo ready") == "ready"

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from support.proxy import Proxy, RawOrigin, wait_until
+from support.proxy import Proxy, RawOrigin
+from support.waiting import wait_until
 from support.world import DEADLINE
 
 TUNNELS = 5000

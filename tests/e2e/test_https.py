@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from support.origin import Origin
-from support.proxy import Proxy, RawOrigin, wait_until
+from support.proxy import Proxy, RawOrigin
 from support.tls import Authority, HttpsProxy
+from support.waiting import wait_until
 from support.world import DEADLINE
 from test_run_unconfined import unfit
 

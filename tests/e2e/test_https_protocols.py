@@ -12,8 +12,9 @@ import pytest
 import websockets
 
 from support.http2 import Http2Peer
-from support.proxy import RawOrigin, wait_until
+from support.proxy import RawOrigin
 from support.tls import Authority, HttpsProxy
+from support.waiting import wait_until
 from support.world import DEADLINE
 
 

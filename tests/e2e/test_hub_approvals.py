@@ -13,8 +13,9 @@ from support.hooks import call
 from support.hub import Hub, sync
 from support.hub_approvals import approve, await_request, await_state, deny, detail, inbox
 from support.people import Person, join
-from support.proxy import Proxy, wait_until
+from support.proxy import Proxy
 from support.replays import replay, replay_forged
+from support.waiting import wait_until
 from support.world import DEADLINE, World
 
 RULES = 'allow http GET a.test\nrefunds: ask http POST a.test because "Money leaves"\n'
@@ -408,3 +409,11 @@ def test_the_requests_of_a_killed_run_leave_the_inbox(hub, world, origin, people
     proxy.process.wait()
     wait_until(lambda: hub.sql(silence) or not inbox(bob))
     assert approve(bob, id).status_code == 409
+
+
+def test_a_request_whose_description_is_too_large_is_refused(hub, world, people):
+    hub.publish("ask exec touch")
+    hub.login(world, name="build-1", owner="ann")
+    result = world.shell(f"a=$(printf %0100000d 0); touch ran{' $a' * 11}", *LONG)
+    assert "too large for the hub" in result.stderr and not (world.workspace / "ran").exists()
+    assert inbox(people[1]) == []

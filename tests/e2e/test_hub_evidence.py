@@ -17,8 +17,9 @@ from support.hub import sync
 from support.hub_evidence import Download, alarms, await_uploaded, lines_of, log_of, search, upload
 from support.mcp import Mcp
 from support.people import Person, join
-from support.proxy import Proxy, wait_until
+from support.proxy import Proxy
 from support.simulated_gate import UPLOADS, SimulatedGate, Tree
+from support.waiting import wait_until
 from support.world import World
 
 
@@ -377,3 +378,20 @@ def test_records_are_partitioned_by_month_whatever_a_gates_clock_says(hub, world
     assert (earlier, current) == ("records_earlier", f"records_{month}")
     hub.sql("TRUNCATE records_earlier")
     assert "cosignature" in gate.upload(record(seq=1), tree=tree).json()
+
+
+def test_a_policy_and_a_logs_handovers_are_limited(hub, world):
+    gate = SimulatedGate.in_place_of(hub, world)
+    pieces = f"/api/v1/evidence/policies/{'0' * 64}"
+    assert [gate.call("PUT", f"{pieces}/{number}", b"a").status_code for number in (1023, 1024)] == [200, 413]
+    assert gate.call("PUT", f"{pieces}/0", b"a" * ((256 << 10) + 1)).status_code == 413
+    handovers = f"/api/v1/evidence/handovers/{gate.id}"
+    fitting, larger = (hub.call("POST", handovers, data=b"a" * size).status_code for size in (128 << 10, 129 << 10))
+    assert (fitting, larger) == (400, 413)
+
+
+def test_a_search_that_takes_too_long_is_given_up(hub, auditor):
+    hub.sql("""ALTER TABLE records RENAME TO quick_records;
+               CREATE VIEW records AS SELECT quick_records.* FROM pg_sleep(600) LEFT JOIN quick_records ON true""")
+    response = auditor.get("/api/v1/evidence/records")
+    assert response.status_code == 422 and "over 10 seconds" in response.text

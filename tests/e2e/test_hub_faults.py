@@ -13,7 +13,8 @@ from support.hub import PROGRAMS, Hub
 from support.hub_approvals import approve, inbox
 from support.hub_evidence import Download, alarms, lines_of, upload
 from support.people import join
-from support.proxy import Proxy, wait_until
+from support.proxy import Proxy
+from support.waiting import wait_until
 from support.world import World
 
 RULES = "allow http GET a.test\nask http POST a.test"

@@ -11,7 +11,8 @@ import pytest
 from support import hooks
 from support.hub import sync
 from support.people import join
-from support.proxy import Proxy, wait_until
+from support.proxy import Proxy
+from support.waiting import wait_until
 
 OPEN = "allow http a.test\n"
 NO_ADMIN = OPEN + 'no-admin: deny http a.test/admin/**\n  because "Only for people"\n'

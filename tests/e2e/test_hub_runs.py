@@ -9,7 +9,7 @@ import pytest
 from support.hub import GateCaller
 from support.hub_approvals import await_request, confirm, shown_code
 from support.people import Person, join
-from support.proxy import wait_until
+from support.waiting import wait_until
 from support.world import DEADLINE, World
 
 

@@ -13,10 +13,11 @@ from pathlib import Path
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from support.hub import GateCaller, Hub, sync
+from support.hub import GateCaller, Hub, sql, sync
 from support.people import join
-from support.proxy import Peer, wait_until
+from support.proxy import Peer
 from support.tls import Authority
+from support.waiting import wait_until
 from support.world import DEADLINE
 
 ROOT = Path(__file__).parents[2]
@@ -25,6 +26,22 @@ ROLES = ("administrator", "approver", "auditor")
 
 def raw(hub, text):
     return Peer(socket.create_connection(("127.0.0.1", hub.port))).send(text)
+
+
+def test_a_database_in_another_encoding_is_refused(operator, postgres):
+    sql(postgres.url(), "CREATE DATABASE latin ENCODING LATIN1 TEMPLATE template0")
+    result = operator.postern("hub", "gates", "--database", postgres.url("latin"))
+    assert result.returncode == 2 and "encoding is LATIN1" in result.stderr
+    assert sql(postgres.url("latin"), "SELECT to_regclass('migrations')") == [[""]]
+
+
+@pytest.mark.parametrize("default, used", [("off", "on"), ("remote_apply", "remote_apply")])
+def test_the_hub_waits_for_the_disk_whatever_the_databases_default(hub, default, used):
+    hub.sql(f"""SELECT current_database() AS name \\gset
+                ALTER DATABASE :name SET synchronous_commit = {default};
+                ALTER TABLE gate_tokens ADD commits text DEFAULT current_setting('synchronous_commit')""")
+    hub.report("token")
+    assert hub.sql("SELECT commits FROM gate_tokens") == [[used]]
 
 
 def test_replicas_that_start_together_migrate_once_and_share_their_keys(operator, postgres):
@@ -243,3 +260,15 @@ def test_the_systemd_units_command_serves_a_hub(operator, postgres):
     assert process.stdout.readline().startswith("listening on 127.0.0.1:")
     process.terminate()
     assert process.wait(DEADLINE) == 0
+
+
+def test_a_replica_closes_connections_past_its_limit_and_those_that_stay_silent(hub):
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    with ExitStack() as stack:
+        slow = [stack.enter_context(closing(raw(hub, start))) for start in (
+            "GET /healthz HTTP/1.1\r\n", "POST /api/v1/gate/login HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\n{")]
+        for _ in range(len(slow), 16384 + 1):
+            last = stack.enter_context(socket.create_connection(("127.0.0.1", hub.port), DEADLINE))
+        assert last.recv(1) == b"" and "this replica has 16384 already" in hub.said()
+        assert [client.read() for client in slow] == [b"", b""]
+    wait_until(lambda: raw(hub, "GET /healthz HTTP/1.1\r\nHost: a\r\n\r\n").read(12) == b"HTTP/1.1 200")

@@ -1,16 +1,21 @@
 """The limits of docs/limits.md that no other test meets, and that the manual's tests and files exist."""
 
 import json
+import os
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from support.approvals import the_request
+from conftest import BUILT
+from support.approvals import approve, the_request
+from support.audit import Auditor, audit, run_true
 from support.hooks import call
 from support.http2 import Http2Peer
 from support.proxy import Proxy, RawOrigin
 from support.tls import Authority, HttpsProxy
+from support.waiting import wait_until
 
 PROJECT = Path(__file__).parents[2]
 
@@ -199,3 +204,55 @@ def test_a_huge_file_is_not_read_as_a_checkpoint(world):
     assert world.shell("true").returncode == 0
     result = world.postern("audit", "verify", "--previous", world.write("kept", "x" * ((1 << 20) + 1)))
     assert result.returncode != 0 and "over 1 MiB" in result.stdout + result.stderr
+
+
+def test_a_command_with_too_many_readings_has_unknown_values(world):
+    def status(count):
+        choices = "".join(f"v{n}=a; if test -e x{n}; then v{n}=b; fi; " for n in range(count))
+        return world.postern("check", "shell", choices + "cat " + "".join(f"$v{n}" for n in range(count))).returncode
+
+    world.policy("deny read .env")
+    assert (status(5), status(6)) == (0, 3)
+
+
+def test_a_notification_that_hangs_is_given_up(world, origin):
+    silent = RawOrigin()
+    proxy = Proxy(world, f'ask http POST a.test\nset notify = "{silent.url}/hook"', "--hold", "10m", a=origin)
+    client = proxy.request("POST", "http://a.test/", "Content-Length: 0\r\n")
+    wait_until(lambda: "nobody was notified" in proxy.said())
+    assert silent.was_dialled() and origin.requests == []
+    approve(world)
+    assert " 200 " in client.response()[0]
+
+
+def test_an_export_has_at_most_a_hundred_witnesses(world):
+    run_true(world)
+    auditor = Auditor(world)
+    for number in range(100):
+        world.write(auditor.folder / f"witnessed/{number}.checkpoint", (auditor.folder / "checkpoint").read_text())
+    auditor.verify()
+    world.write(auditor.folder / "witnessed/100.checkpoint", (auditor.folder / "checkpoint").read_text())
+    assert "more than 100 checkpoints" in auditor.verify(status=1)
+
+
+def test_a_huge_policy_in_an_export_is_not_replayed(world):
+    run_true(world)
+    auditor = Auditor(world)
+    for policy in (auditor.folder / "policies").iterdir():
+        os.truncate(policy, 257 << 20)
+    result = world.postern("audit", "replay", auditor.folder)
+    assert result.returncode != 0 and "over 256 MiB" in result.stdout + result.stderr
+
+
+def test_a_report_holds_at_most_a_hundred_thousand_events(world):
+    subprocess.run([BUILT.parent / "evidence_bench", world.state, "200000"], check=True, capture_output=True)
+    result = world.postern("audit", "report", "--output", "report.html")
+    assert result.returncode == 2 and "at most 100000 events" in result.stderr
+    assert not (world.workspace / "report.html").exists()
+    audit(world, "report", "--output", "report.html", "--host", "other.test")
+
+
+@pytest.mark.parametrize("flag, value, says", [("--cpus", 256, "to 255"), ("--memory", (1 << 20) + 1, "to 1048576")])
+def test_a_guest_cannot_be_of_any_size(world, flag, value, says):
+    result = world.postern("run", "--backend", "microvm", flag, value, "--", "true")
+    assert result.returncode == 125 and says in result.stderr

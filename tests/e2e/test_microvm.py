@@ -1,10 +1,12 @@
 """What only the microVM has. The conformance suite has the rest. A boot is slow, so each one checks many things."""
 
+import itertools
 import lzma
 import os
 import re
 import signal
 import urllib.request
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -147,6 +149,27 @@ def test_a_boot_can_be_interrupted_and_its_files_are_made_once(vm):
     module.unlink()
     [new] = interrupted_boot().keys() - first.keys()
     assert content in (vm.state / "microvm" / new).read_bytes()
+
+
+def test_a_guest_that_does_not_boot_is_given_up(vm):
+    clock = vm.write(vm.root / "clock", "+0")
+    process = vm.start("run", *BACKEND, "--", "touch", "ran", env={
+        "LD_PRELOAD": next(map(str, Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))),
+        "FAKETIME_TIMESTAMP_FILE": str(clock), "FAKETIME_NO_CACHE": "1"})
+
+    def stops_qemu():
+        with suppress(StopIteration, FileNotFoundError):
+            os.kill(descendant_named(process.pid, QEMU), signal.SIGSTOP)
+            return True
+
+    def has_given_up(minutes=itertools.count(1)):
+        vm.write(vm.root / "later", f"+{next(minutes)}m").replace(clock)
+        return process.poll() is not None
+
+    wait_until(stops_qemu)
+    wait_until(has_given_up)
+    assert process.returncode == 125 and "did not boot in 5 minutes" in process.stderr.read()
+    assert not (vm.workspace / "ran").exists()
 
 
 def refusal(world, *flags, **env):

@@ -6,7 +6,8 @@ import signal
 
 import pytest
 
-from support.proxy import Proxy, RawOrigin, wait_until
+from support.proxy import Proxy, RawOrigin
+from support.waiting import wait_until
 
 OPEN = "allow connect a.test"
 

@@ -3,8 +3,13 @@
 import os
 import socket
 import textwrap
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
+
+from support.waiting import descendant_named, wait_until
+from support.world import DEADLINE
 
 PRELUDE = """
 import ctypes, errno, fcntl, os, socket, termios
@@ -140,3 +145,30 @@ def test_the_hosts_loopback_is_not_the_sandboxs(each_user, origin):
     assert python(each_user, code) == ["ECONNREFUSED"]
     assert origin.connections == 0
     assert each_user.host("curl", "-s", origin.url).stdout == "hello from the origin\n"
+
+
+@pytest.mark.parametrize("each_fence", ["no landlock"], indirect=True)
+def test_connect_calls_past_the_limit_wait_their_turn(each_fence):
+    code = """
+import threading
+server = socket.socket(socket.AF_UNIX)
+server.bind("/tmp/busy")
+server.listen(0)
+callers = [threading.Thread(target=socket.socket(socket.AF_UNIX).connect, args=["/tmp/busy"]) for _ in range(100)]
+for caller in callers:
+    caller.start()
+print("calling", flush=True)
+input()
+print(len([server.accept() for _ in callers]))
+"""
+    run = each_fence.start("run", "--", "/usr/bin/python3", "-c", PRELUDE + code)
+    assert run.stdout.readline() == "calling\n"
+    tasks = Path(f"/proc/{descendant_named(run.pid, 'postern')}/task")
+
+    def blocked():
+        with suppress(OSError):
+            return sum("unix_wait_for_peer" in (task / "wchan").read_text() for task in tasks.iterdir())
+
+    wait_until(lambda: (blocked() or 0) >= 64)
+    assert blocked() == 64
+    assert run.communicate("\n", timeout=DEADLINE)[0] == "100\n"

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from support.origin import Origin
-from support.proxy import RawOrigin, tls_origin, wait_until
+from support.proxy import RawOrigin, tls_origin
+from support.waiting import wait_until
 
 PASSWORD = "pw9Zq4secret:@/"
 LOGIN = f"ann:{PASSWORD}"

@@ -10,6 +10,7 @@
 
 #include <fmt/core.h>
 
+#include "gateway/proxy/io/resolver.h"
 #include "gateway/proxy/io/socket.h"
 #include "tests/gateway/gate_fixture.h"
 
@@ -153,6 +154,56 @@ TEST_F(ProxyTest, TriesTheNextAddress) {
   start("allow connect a.test private");
   const Fd asking = client(get("a.test"));
   answer(accept_at_origin(), asking);
+}
+
+TEST_F(ProxyTest, TriesFourAddressesAtMost) {
+  std::vector<Fd> holders;
+  std::vector<policy::IpAddress> addresses;
+  for (std::uint8_t last = 2; last < 6; ++last) {
+    holders.push_back(listen_on({addresses.emplace_back(policy::IpAddress::v4({127, 0, 0, last})), origin_port}));
+    ::shutdown(holders.back().get(), SHUT_RD);
+  }
+  addresses.push_back(loopback);
+  proxy_options.look_up = [&](const std::string& name) {
+    return std::vector(addresses.begin() + (name == "four.test" ? 1 : 0), addresses.end());
+  };
+  start("allow connect *.test private");
+  EXPECT_THAT(receive(client(get("five.test"))), StartsWith("HTTP/1.1 502"));
+  EXPECT_FALSE(is_readable(origin, 0));
+  const Fd asking = client(get("four.test"));
+  answer(accept_at_origin(), asking);
+}
+
+TEST(Resolver, RefusesANewNameWhileTooManyWait) {
+  std::promise<void> release;
+  Resolver resolver([released = release.get_future().share()](const std::string& /*name*/) {
+    released.wait();
+    return std::vector{loopback};
+  });
+  const auto ask = [&](std::size_t number) {
+    const auto error = std::make_shared<std::promise<std::string>>();
+    resolver.resolve(std::to_string(number),
+                     [error](const Resolver::Answer& answer) { error->set_value(answer.error); });
+    return error->get_future();
+  };
+  for (std::size_t number = 0; number < Resolver::max_names; ++number) ask(number);
+  EXPECT_THAT(ask(Resolver::max_names).get(), HasSubstr("too many names"));
+  std::future<std::string> known = ask(0);
+  release.set_value();
+  EXPECT_EQ(known.get(), "");
+}
+
+TEST_F(ProxyTest, ABodyThatCannotWaitOnDiskIsRefused) {
+  proxy_options.limits.waiting_bytes = 100'000;
+  options.hold = 0s;
+  start("ask http POST a.test private");
+  const auto answer_to = [&](std::size_t size) {
+    return receive(client(fmt::format("POST http://a.test:{}/ HTTP/1.1\r\nHost: x\r\nContent-Length: {}\r\n\r\n{}",
+                                      origin_port, size, std::string(size, 'x'))));
+  };
+  EXPECT_THAT(answer_to(100'000), HasSubstr("waiting for approval"));
+  EXPECT_THAT(answer_to(100'001), HasSubstr("the bodies that wait in one run may have"));
+  EXPECT_FALSE(is_readable(origin, 0));
 }
 
 TEST_F(ProxyTest, ASlowNameDelaysNeitherOthersNorStopping) {

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "gateway/proxy/serve/credential_filter.h"
-#include "gateway/proxy/serve/headroom.h"
 #include "gateway/proxy/serve/http1.h"
 #include "gateway/proxy/serve/http2.h"
 #include "gateway/proxy/serve/inspection.h"
@@ -43,8 +42,7 @@ Task<> Exchange::run() {
   if (const std::size_t limit = services.options.limits.requests; services.errands.size() > limit + services.waiting) {
     throw Failure(Status::unavailable, fmt::format("{} requests are open, which is the limit", limit));
   }
-  thread_local Headroom headroom;  // Each proxy has a thread of its own.
-  if (!headroom.allows(services.errands.size())) throw std::bad_alloc();
+  if (!services.headroom.allows(services.errands.size())) throw std::bad_alloc();
   // Before the gate, so that a body that is already known to be bad sends nothing.
   errand_.body.emplace(caller_, request_.expects_continue);
   if (services.options.vault) {

@@ -9,6 +9,7 @@
 #include "gateway/network/chain.h"
 #include "gateway/proxy/io/resolver.h"
 #include "gateway/proxy/proxy.h"
+#include "gateway/proxy/serve/headroom.h"
 #include "gateway/proxy/serve/upstream_pool.h"
 #include "gateway/proxy/tls/trust.h"
 
@@ -34,6 +35,7 @@ struct Services {
   UpstreamPool pool;
   Chain chain;
   std::list<Errand*> errands;
+  Headroom headroom;  // For more of them.
   std::shared_ptr<const Rulebook> rulebook;
   Clock::duration request_silence = Clock::duration::max();  // The rulebook's `network.timeout`.
   std::chrono::sys_days today;                               // Rules expire at midnight.

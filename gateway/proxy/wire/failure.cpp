@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "grammar/text/text.h"
+#include "policy/net/percent.h"
 
 namespace postern::gateway {
 namespace {
@@ -30,12 +31,7 @@ std::string json_string(std::string_view text) {
 }
 
 std::string grpc_message(std::string_view text) {
-  std::string message;
-  for (const char c : text) {
-    const bool is_plain = c >= ' ' && c <= '~' && c != '%';
-    message += is_plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-  }
-  return message;
+  return policy::percent_encoded(text, [](char c) { return c >= ' ' && c <= '~' && c != '%'; });
 }
 
 const char* grpc_code(Status status) {

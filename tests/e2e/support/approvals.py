@@ -2,7 +2,7 @@
 
 import json
 
-from .proxy import wait_until
+from .waiting import wait_until
 
 
 def pending(world, *flags):

@@ -2,7 +2,7 @@
 
 import re
 
-from .proxy import wait_until
+from .waiting import wait_until
 
 
 def inbox(person, state="open"):

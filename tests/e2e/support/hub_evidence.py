@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from .audit import audit, audit_json
-from .proxy import wait_until
+from .waiting import wait_until
 
 
 def upload(world):

@@ -4,19 +4,10 @@ import http.client
 import signal
 import socket
 import ssl
-import time
 from contextlib import contextmanager
 
 from .origin import Origin
 from .world import DEADLINE
-
-
-def wait_until(condition):
-    end = time.monotonic() + DEADLINE
-    while not (result := condition()):
-        assert time.monotonic() < end, "the condition never held"
-        time.sleep(0.01)
-    return result
 
 
 class Peer:

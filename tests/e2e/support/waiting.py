@@ -8,9 +8,10 @@ from support.world import DEADLINE
 
 def wait_until(condition):
     deadline = time.monotonic() + DEADLINE
-    while not condition():
+    while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.01)
+    return result
 
 
 def state_and_parent(pid):

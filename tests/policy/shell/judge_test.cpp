@@ -115,6 +115,36 @@ TEST(ShellJudge, NamesTheLimitThatATextPasses) {
   }
 }
 
+// Each of its folders, down to the second level, holds `width` entries.
+class WideTree final : public FileSystem {
+ public:
+  explicit WideTree(int width) : width_(width) {}
+
+  bool is_folder(const std::string& path) const override { return std::ranges::count(normal_path(path), '/') <= 2; }
+  bool exists(const std::string& /*path*/) const override { return true; }
+  std::optional<std::vector<FolderEntry>> entries(const std::string& folder) const override {
+    const auto kind = is_folder(folder + "/a") ? FolderEntry::Kind::folder : FolderEntry::Kind::file;
+    std::vector<FolderEntry> found(width_, {.kind = kind});
+    for (int i = 0; i < width_; ++i) found[i].name = std::to_string(i);
+    return found;
+  }
+
+ private:
+  int width_;
+};
+
+TEST(ShellJudge, IsUnsureOfATreeWithTooManyFiles) {
+  const auto policy = compile_text("deny read **/.env");
+  const auto judged = [&](const std::string& text, int width) {
+    const WideTree tree(width);
+    return judge(*policy, {text, "/work"}, {tree, {"/work", "/home/u"}, "/usr/bin"});
+  };
+  EXPECT_EQ(judged("grep -r a .", 100).verdict, Verdict::allow);
+  EXPECT_THAT(judged("grep -r a .", 1001).finding.value().cause, HasSubstr("limit of 1000000 files"));
+  EXPECT_EQ(judged("cat */*env", 100).verdict, Verdict::allow);
+  EXPECT_TRUE(judged("cat */*env", 1001).unsure);
+}
+
 TEST(ShellJudge, FollowsALongTextToItsEnd) {
   expect_answer("f=.env; " + repeated("f=$f; test -f x || exit 1; ", 10'000) + "cat $f", "deny");
 }

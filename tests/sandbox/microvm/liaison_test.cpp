@@ -13,6 +13,7 @@
 
 #include "sandbox/microvm/guest/agent.h"
 #include "sandbox/microvm/wire/loopback.h"
+#include "sandbox/os/descriptor_limit.h"
 #include "sandbox/os/io.h"
 #include "sandbox/os/thread.h"
 #include "sandbox/stage/service.h"
@@ -264,6 +265,27 @@ TEST_F(ScriptedGuest, QuestionsPastTheLimitAreTurnedAwayThoughTheOthersWereWithd
   }
   send(frames);
   EXPECT_EQ(await(FrameKind::answer), (Frame{FrameKind::answer, GuestExecs::max_questions + 1, EAGAIN}));
+}
+
+TEST(Link, BreaksOffAStreamPastTheLimit) {
+  allow_all_descriptors();
+  auto [ours, theirs] = socket_pair();
+  Link link(std::move(ours));
+  const auto [idle, writer] = pipe_pair();
+  for (std::uint32_t id = 0; id <= max_streams; ++id) link.carry(id, Fd(::dup(idle.get())), Flow::source);
+  EXPECT_TRUE(link.carries(max_streams - 1));
+  EXPECT_FALSE(link.carries(max_streams));
+  link.turn([](const Frame& /*frame*/) {}, 0);
+  std::string broken_off;
+  append_frame(broken_off, {FrameKind::end, max_streams, 1});
+  EXPECT_EQ(read_until(theirs, broken_off), broken_off);
+}
+
+TEST(GuestPorts, AreLimitedInNumber) {
+  std::vector<std::uint16_t> ports(max_ports, 80);
+  EXPECT_EQ(read_ports(encoded(ports)), ports);
+  ports.push_back(81);
+  EXPECT_THROW(read_ports(encoded(ports)), WireError);
 }
 
 TEST_F(ScriptedGuest, AProgramThatCannotBeIsNotJudged) {

@@ -17,10 +17,12 @@ constexpr const char* connection_failure = "08006";
 constexpr std::chrono::seconds max_wait_for_connection{10};
 constexpr std::size_t copy_piece = std::size_t{256} * 1024;
 
-// A replica that hangs or dies must not keep its locks, and times are read in one form.
+// A replica that hangs or dies must not keep its locks, and times are read in one form. What the hub has
+// acknowledged must outlast a crash, whatever the server's default: a gate may archive it, and a token is used once.
 constexpr Sql session_settings =
     "SET statement_timeout = '30s'; SET idle_in_transaction_session_timeout = '60s'; SET TimeZone = 'UTC';"
-    "SET DateStyle = 'ISO'; SET bytea_output = 'hex'; SET default_transaction_isolation = 'read committed'";
+    "SET DateStyle = 'ISO'; SET bytea_output = 'hex'; SET default_transaction_isolation = 'read committed';"
+    "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 
 std::string first_line(std::string_view text) { return std::string(text.substr(0, text.find('\n'))); }
 

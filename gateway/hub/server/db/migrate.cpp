@@ -20,6 +20,12 @@ constexpr auto migrations = std::to_array<Migration>({
 }  // namespace
 
 void migrate(Connection& connection) {
+  // In another encoding, one record with a foreign letter would hold up its gate's uploads for good.
+  if (const std::string encoding = connection.query("SHOW server_encoding").at(0).text(0); encoding != "UTF8") {
+    throw std::runtime_error(fmt::format(
+        "the database's encoding is {}, and the hub needs UTF8\nMake one with `createdb -E UTF8 -T template0`.",
+        encoding));
+  }
   // The lock's number is "postern" in ASCII.
   connection.run_script("SET LOCAL statement_timeout = 0; SELECT pg_advisory_xact_lock(x'706f737465726e'::bigint)");
   connection.run_script(

@@ -16,9 +16,9 @@ struct Asset {
   std::string_view text;
 };
 
-constexpr std::array assets{
+constexpr auto assets = std::to_array<Asset>({
 #include <generated/hub_assets.inc>
-};
+});
 
 // Nothing inline and nothing from elsewhere. With Trusted Types and no policy, no script can turn text into markup.
 constexpr const char* content_security_policy =
