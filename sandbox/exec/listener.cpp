@@ -17,6 +17,10 @@
 namespace postern::sandbox {
 namespace {
 
+// Since Linux 6.6, the caller and the gate can take turns on one processor, which saves waking another.
+constexpr unsigned long set_listener_flags = SECCOMP_IOW(4, std::uint64_t);
+constexpr unsigned long wake_on_same_processor = 1;
+
 ExecCall call_of(const seccomp_notif& notice) {
   ExecCall call{{notice.id, static_cast<pid_t>(notice.pid)}, AT_FDCWD};
   const auto& given = notice.data.args;
@@ -71,7 +75,9 @@ Fd hold_execs(bool with_socket_calls) {
   checked(::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), failure);
   // With this flag, which came with Linux 5.19, a signal cannot make a call fail once the gate has taken it.
   const int listener = load(SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV);
-  return Fd(checked(listener < 0 && errno == EINVAL ? load(0) : listener, failure));
+  Fd held(checked(listener < 0 && errno == EINVAL ? load(0) : listener, failure));
+  ::ioctl(held.get(), set_listener_flags, wake_on_same_processor);
+  return held;
 }
 
 std::optional<ExecCall> ExecListener::next(int stop) const {
