@@ -6,8 +6,10 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
+#include <future>
 
 #include <fmt/core.h>
 
@@ -32,11 +34,22 @@ FileKind kind_at(int folder, const char* path) {
 
 FileKind HostSnapshot::kind_of(const std::string& path) const { return kind_at(AT_FDCWD, spelled(path).c_str()); }
 
-std::optional<std::vector<FolderEntry>> HostSnapshot::list(const std::string& folder) const {
+Listing HostSnapshot::list(const std::string& folder) const {
   const Fd opened(::open(spelled(folder).c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
   if (opened) return list_entries(opened);
   if (errno == ENOENT) return std::vector<FolderEntry>();
   return std::nullopt;
+}
+
+// Most of a large walk is the kernel's time for these, so two threads share them.
+std::vector<Listing> HostSnapshot::list_each(std::span<const std::string> folders) const {
+  constexpr std::size_t worth_a_thread = 64;
+  if (folders.size() < worth_a_thread) return Snapshot::list_each(folders);
+  const std::size_t half = folders.size() / 2;
+  auto others = std::async([&] { return Snapshot::list_each(folders.subspan(half)); });
+  std::vector<Listing> listings = Snapshot::list_each(folders.first(half));
+  std::ranges::move(others.get(), std::back_inserter(listings));
+  return listings;
 }
 
 std::string HostSnapshot::link_target(const std::string& link) const { return std::filesystem::read_symlink(link); }
@@ -76,7 +89,7 @@ bool lock_patiently(const Fd& file, int kind) {
 
 bool is_missing_error() { return errno == ENOENT || errno == ENOTDIR; }
 
-std::optional<std::vector<FolderEntry>> list_entries(const Fd& folder) {
+Listing list_entries(const Fd& folder) {
   std::vector<FolderEntry> entries;
   alignas(dirent64) std::array<char, 32768> buffer;  // NOLINT(*-member-init): clearing it for each folder is slow.
   while (const auto size = ::getdents64(folder.get(), buffer.data(), buffer.size())) {

@@ -16,7 +16,8 @@ namespace postern::sandbox {
 class HostSnapshot : public Snapshot {
  public:
   FileKind kind_of(const std::string& path) const override;
-  std::optional<std::vector<FolderEntry>> list(const std::string& folder) const override;
+  Listing list(const std::string& folder) const override;
+  std::vector<Listing> list_each(std::span<const std::string> folders) const override;
   std::string link_target(const std::string& link) const override;
   std::optional<std::string> text_of(const std::string& file) const override;
 };
@@ -36,7 +37,7 @@ bool lock_patiently(const Fd& file, int kind);
 bool is_missing_error();
 
 // `folder` is open for reading. Nothing on failure.
-std::optional<std::vector<FolderEntry>> list_entries(const Fd& folder);
+Listing list_entries(const Fd& folder);
 
 // Throws std::system_error for errno, as in "cannot cover /a/b: Permission denied".
 [[noreturn]] void fail_to(std::string_view verb, std::string_view path);

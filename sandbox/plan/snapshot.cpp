@@ -15,6 +15,13 @@ void push_names(std::vector<std::string>& stack, std::string_view path) {
 
 }  // namespace
 
+std::vector<Listing> Snapshot::list_each(std::span<const std::string> folders) const {
+  std::vector<Listing> listings;
+  listings.reserve(folders.size());
+  for (const std::string& folder : folders) listings.push_back(list(folder));
+  return listings;
+}
+
 Route follow(const Snapshot& snapshot, std::string_view path) {
   Route route;
   std::string here;

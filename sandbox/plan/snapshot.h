@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,14 +22,17 @@ struct FolderEntry {
   FileKind kind = FileKind::missing;
 };
 
+// Nothing if the folder cannot be listed.
+using Listing = std::optional<std::vector<FolderEntry>>;
+
 // No link lies on the way to a path that it is asked about.
 class Snapshot {
  public:
   virtual ~Snapshot() = default;
 
   virtual FileKind kind_of(const std::string& path) const = 0;
-  // Nothing if the folder cannot be listed.
-  virtual std::optional<std::vector<FolderEntry>> list(const std::string& folder) const = 0;
+  virtual Listing list(const std::string& folder) const = 0;
+  virtual std::vector<Listing> list_each(std::span<const std::string> folders) const;
   virtual std::string link_target(const std::string& link) const = 0;
   // Nothing unless it is a regular file of at most 1 MiB that can be read.
   virtual std::optional<std::string> text_of(const std::string& file) const = 0;

@@ -11,6 +11,7 @@ namespace {
 
 // With one more name, a path inside a longer folder could be too long to cover.
 constexpr std::size_t max_folder_length = 3800;
+constexpr std::ptrdiff_t folders_at_once = 4096;
 
 bool tightens(Effect effect) { return effect == Effect::hides || effect == Effect::locks; }
 
@@ -33,6 +34,12 @@ struct Spot {
   Ruling ruling;
   bool closes = false;  // A rule makes it stricter than its folder.
   std::vector<std::string> turns;
+};
+
+struct Visit {
+  Spot spot;
+  const Frontier* frontier = nullptr;
+  bool needs_listing = false;
 };
 
 // Whether one of `cursors` could change something in `spot`; with `only_tighter`, for the stricter.
@@ -64,7 +71,8 @@ class Walk {
     for (const Trail& trail : trails) start.reach({&trail, 0});
     const Spot root{.ruling = judge_.rule_on("")};
     found_.points[""] = {FileKind::folder};
-    explore(root, Frontier(std::move(start.advanced)));
+    plan_visit(root, start.advanced);
+    while (!waiting_.empty()) explore_some();
     return std::move(found_);
   }
 
@@ -76,15 +84,43 @@ class Walk {
     return exists ? FileKind::folder : FileKind::missing;
   }
 
-  std::optional<std::vector<FolderEntry>> list(const Spot& folder, const Frontier& frontier) {
+  bool needs_listing(const Spot& folder, const Frontier& frontier) const {
     const bool searches = frontier.is_protected_level() || any_matters(frontier.wild(), folder) ||
                           any_matters(frontier.any_depth(), folder);
-    if (folder.kind != FileKind::folder || !(searches || folder.closes) || layout_.is_private(folder.path)) return {};
-    auto entries = folder.path.size() > max_folder_length ? std::nullopt : snapshot_.list(folder.path);
-    if (!entries && (any_matters(frontier.wild(), folder, true) || any_matters(frontier.any_depth(), folder, true))) {
+    return folder.kind == FileKind::folder && (searches || folder.closes) && !layout_.is_private(folder.path);
+  }
+
+  // Folders are listed many at a time. The deepest go first, which bounds how many wait.
+  void explore_some() {
+    const auto first = waiting_.end() - std::min(std::ssize(waiting_), folders_at_once);
+    const std::vector<Visit> visits(std::make_move_iterator(first), std::make_move_iterator(waiting_.end()));
+    waiting_.erase(first, waiting_.end());
+
+    const auto can_list = [](const Visit& visit) {
+      return visit.needs_listing && visit.spot.path.size() <= max_folder_length;
+    };
+    std::vector<std::string> paths;
+    for (const Visit& visit : visits) {
+      if (can_list(visit)) paths.push_back(visit.spot.path);
+    }
+    std::vector<Listing> listings = snapshot_.list_each(paths);
+    auto listing = listings.begin();
+    for (const Visit& visit : visits) {
+      Listing entries = can_list(visit) ? std::move(*listing++) : std::nullopt;
+      if (visit.needs_listing && !entries) note_unlisted(visit.spot, *visit.frontier);
+      explore(visit.spot, *visit.frontier, std::move(entries));
+    }
+  }
+
+  void plan_visit(const Spot& spot, const std::vector<Cursor>& cursors) {
+    const Frontier& frontier = frontiers_.try_emplace(cursors, cursors).first->second;
+    waiting_.push_back({spot, &frontier, needs_listing(spot, frontier)});
+  }
+
+  void note_unlisted(const Spot& folder, const Frontier& frontier) {
+    if (any_matters(frontier.wild(), folder, true) || any_matters(frontier.any_depth(), folder, true)) {
       found_.unlisted.insert(folder.path);
     }
-    return entries;
   }
 
   void note_sign(const Spot& folder, std::string_view name) {
@@ -92,8 +128,7 @@ class Walk {
     if (name == "yarn.lock") found_.uses_yarn = true;
   }
 
-  void explore(const Spot& folder, const Frontier& frontier) {
-    auto entries = list(folder, frontier);
+  void explore(const Spot& folder, const Frontier& frontier, Listing entries) {
     // A listing answers for every name but the claimed ones, which count even when missing.
     std::set<std::string_view> sought;
     for (const Cursor& cursor : frontier.literal()) {
@@ -156,7 +191,7 @@ class Walk {
       std::erase_if(cursors, [](const Cursor& cursor) { return cursor.trail->claim == Claim::none; });
     }
     if (!spot.closes && !any_matters(cursors, spot)) return;
-    explore(spot, frontiers_.try_emplace(cursors, cursors).first->second);
+    plan_visit(spot, cursors);
   }
 
   // Goes through a link that a rule names. A `**` does not name one, which keeps the walk finite and at home.
@@ -189,6 +224,7 @@ class Walk {
   const Snapshot& snapshot_;
   const MountPlan& layout_;
   Survey found_;
+  std::vector<Visit> waiting_;
   std::map<std::vector<Cursor>, Frontier> frontiers_;  // Most folders have the same cursors as their siblings.
 };
 

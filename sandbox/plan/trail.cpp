@@ -83,6 +83,9 @@ bool Step::matches(std::string_view name) const {
   const std::string_view glob = text();
   if (is_literal()) return name == glob;
   if (glob == "*") return true;
+  // Nearly every name fails on one of its ends.
+  if (name.empty() || (head_ > 0 && name.front() != glob.front())) return false;
+  if (tail_ + 1 < glob.size() && name.back() != glob.back()) return false;
   return name.starts_with(glob.substr(0, head_)) && name.ends_with(glob.substr(tail_ + 1)) && glob_.matches(name);
 }
 
@@ -125,13 +128,13 @@ Frontier::Frontier(std::vector<Cursor> cursors) {
   }
   std::ranges::copy_if(wild_, std::back_inserter(last_wild_),
                        [](const Cursor& cursor) { return cursor.at + 1 == cursor.trail->steps.size(); });
-  std::ranges::sort(literal_, {}, text_of);
+  for (const Cursor& cursor : literal_) literal_by_text_[text_of(cursor)].push_back(cursor);
 }
 
 Progress Frontier::advance(std::string_view name, bool is_file) const {
   Progress progress;
-  for (const Cursor& cursor : std::ranges::equal_range(literal_, name, {}, text_of)) {
-    progress.reach({cursor.trail, cursor.at + 1});
+  if (const auto found = literal_by_text_.find(name); found != literal_by_text_.end()) {
+    for (const Cursor& cursor : found->second) progress.reach({cursor.trail, cursor.at + 1});
   }
   for (const Cursor& cursor : is_file ? last_wild_ : wild_) {
     if (cursor.step().matches(name)) progress.reach({cursor.trail, cursor.at + 1});

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "policy/decide/action.h"
@@ -87,12 +88,13 @@ class Frontier {
   // Whether std:protected looks for its names here.
   bool is_protected_level() const { return is_protected_level_; }
 
-  const std::vector<Cursor>& literal() const { return literal_; }  // Sorted by their text.
+  const std::vector<Cursor>& literal() const { return literal_; }
   const std::vector<Cursor>& wild() const { return wild_; }
   const std::vector<Cursor>& any_depth() const { return any_depth_; }  // They also hold in every folder below.
 
  private:
   std::vector<Cursor> literal_;
+  std::unordered_map<std::string_view, std::vector<Cursor>> literal_by_text_;
   std::vector<Cursor> wild_;
   std::vector<Cursor> last_wild_;  // Those of `wild_` that end their trail.
   std::vector<Cursor> any_depth_;

@@ -12,7 +12,7 @@ from peers import stand
 BAR = 1.1
 ROUNDS = 3
 PARTS = ["libiberty", "include", "config*", "install-sh", "mkinstalldirs", "move-if-change"]
-BUILD = ["sh", "-ec", "mkdir out; cd out; ../libiberty/configure; make -j2"]
+STEPS = {"configure": "mkdir {0}; cd {0}; ../libiberty/configure", "make -j2": "cd {0}; make -j2"}
 
 
 def run(build):
@@ -22,20 +22,27 @@ def run(build):
         subprocess.run(["tar", "-xf", *glob.glob("/usr/src/binutils/binutils-*.tar.xz"), "--strip-components=1",
                         "--wildcards", "--no-wildcards-match-slash", *(f"*/{part}" for part in PARTS)],
                        cwd=source, check=True)
-        # Without a rule on programs, none would be judged.
         policy = bench.write("policy.gate", 'deny exec "git push"\n')
+        wrappers = {"outside": [], "inside": [build / "postern", "run", "--policy", policy, "--"]}
 
-        def seconds(*wrapper):
+        def seconds(script, place):
             began = time.perf_counter()
-            subprocess.run([*wrapper, *BUILD], cwd=source, env={**bench.env, "PATH": os.defpath}, check=True,
-                           stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-            taken = time.perf_counter() - began
-            shutil.rmtree(source / "out")
-            return taken
+            subprocess.run([*wrappers[place], "sh", "-ec", script.format(place)], cwd=source, check=True,
+                           env={**bench.env, "PATH": os.defpath}, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            return time.perf_counter() - began
 
-        rounds = [(seconds(), seconds(build / "postern", "run", "--policy", policy, "--")) for _ in range(ROUNDS)]
+        times = {step: [] for step in STEPS}
+        for _ in range(ROUNDS):
+            for step, script in STEPS.items():
+                times[step].append([seconds(script, place) for place in wrappers])
+            for place in wrappers:
+                shutil.rmtree(source / place)
         recorded = bench.count_decisions() // ROUNDS
-    outside, inside = map(statistics.median, zip(*rounds))
-    print(f"outside  {outside:5.1f} s\ninside   {inside:5.1f} s, {inside / outside:.2f} times as long (bar: {BAR}), "
-          f"with {recorded} execs recorded")
+
+    medians = {step: list(map(statistics.median, zip(*rounds))) for step, rounds in times.items()}
+    medians["both"] = list(map(sum, zip(*medians.values())))
+    for step, (outside, inside) in medians.items():
+        print(f"{step:10} outside {outside:5.1f} s, inside {inside:5.1f} s: {inside / outside:.2f} times as long")
+    print(f"{recorded} execs were recorded (bar: {BAR}, for both)")
+    outside, inside = medians["both"]
     return inside <= BAR * outside and recorded > 0

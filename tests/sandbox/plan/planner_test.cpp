@@ -32,10 +32,10 @@ TEST(Planner, TheDefaultPolicyWalksThreeLevelsOfTheWorkspace) {
 TEST(Planner, AllWildcardsShareOneWalkThatSkipsWhatCannotMatch) {
   const FakeMachine machine({"/w/a/b/x.pem", "/w/c/d/e", "/w/vault/deep/x.pem", "/h/big/tree/"});
   machine.plan("deny read *.pem, *.key, .env*, ./vault\ndeny write *.lock");
-  EXPECT_THAT(machine.listed, ElementsAre("/w", "/w/a", "/w/a/b", "/w/c", "/w/c/d", "/w/vault"));
+  EXPECT_THAT(machine.listed, testing::UnorderedElementsAre("/w", "/w/a", "/w/a/b", "/w/c", "/w/c/d", "/w/vault"));
   machine.listed.clear();
   machine.plan("deny read ./a/*/x.pem\nallow write *.log\ndeny write ./c, ./vault");
-  EXPECT_THAT(machine.listed, ElementsAre("/w", "/w/a", "/w/a/b", "/w/c", "/w/vault"));
+  EXPECT_THAT(machine.listed, testing::UnorderedElementsAre("/w", "/w/a", "/w/a/b", "/w/c", "/w/vault"));
 }
 
 TEST(Planner, AMissingPathIsReservedOnlyIfItIsNamedAndCouldBeCreated) {
