@@ -13,6 +13,18 @@ from support.origin import Origin
 from support.world import ORDINARY_UID, World
 
 BUILT = Path(os.environ.get("POSTERN", Path(__file__).parents[2] / "build" / "postern"))
+SANITIZER = os.environ.get("POSTERN_SANITIZER")  # What it was built with: `address` or `thread`.
+CONCURRENT = ("approvals_", "audit_crashes", "audit_witness", "capture", "credentials", "exec_guard", "files_over_time",
+              "hooks_in_run", "https_", "hub_approvals", "hub_evidence", "hub_faults", "hub_server", "mcp", "proxy_",
+              "publish", "run_work", "terminal")
+
+
+def pytest_collection_modifyitems(items):
+    if SANITIZER == "thread":
+        items[:] = [item for item in items if item.path.stem.removeprefix("test_").startswith(CONCURRENT)]
+    for item in items:
+        if SANITIZER and (mark := item.get_closest_marker("unsanitized")):
+            item.add_marker(pytest.mark.skip(f"under a sanitizer, {mark.args[0]}"))
 
 
 def pytest_configure():

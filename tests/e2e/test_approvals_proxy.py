@@ -131,6 +131,7 @@ def test_a_changed_policy_decides_again(world, origin, change, status, sent):
     assert (client.response()[0].split()[1], len(origin.requests), events(world).count("used")) == (status, sent, sent)
 
 
+@pytest.mark.unsanitized("memory cannot be measured")
 def test_a_large_body_waits_on_disk(world, origin):
     proxy = Proxy(world, POLICY, *LONG, a=origin)
     body = world.write("body", os.urandom(1 << 20) * 64)

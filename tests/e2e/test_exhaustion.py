@@ -97,6 +97,7 @@ def test_without_descriptors_no_program_starts_until_there_are_some(world):
     assert [path.name for path in world.workspace.iterdir()] == ["allowed"]
 
 
+@pytest.mark.unsanitized("a failed allocation ends the program")
 def test_without_memory_a_request_is_refused_until_there_is_some(world, origin):
     proxy = Proxy(world, "set inspect.limit = 64MiB\nallow http a.test when body.amount < 5", a=origin)
     large = world.write("large", '{"amount": 1}'.ljust(48 << 20))
@@ -113,6 +114,7 @@ def test_without_memory_a_request_is_refused_until_there_is_some(world, origin):
     assert len(proxy.stop()) == 3 and world.postern("audit", "verify").returncode == 0
 
 
+@pytest.mark.unsanitized("a failed allocation ends the program")
 def test_a_crowd_is_turned_away_before_memory_runs_out(world, origin):
     limit_descriptors(resource.getrlimit(resource.RLIMIT_NOFILE)[1])
     silent = RawOrigin()

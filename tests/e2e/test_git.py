@@ -164,6 +164,7 @@ def test_a_pack_larger_than_gits_buffer_is_refused_in_gits_words(each_forge):
     forge.push("main:agent/a")
 
 
+@pytest.mark.unsanitized("memory cannot be measured")
 def test_a_200_mb_pack_is_streamed(forge):
     forge.start(AGENT_BRANCHES).push("main:agent/small")
     before = forge.proxy.peak_megabytes()

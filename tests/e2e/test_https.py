@@ -194,6 +194,7 @@ def test_each_event_is_passed_on_before_the_next_exists(authority, version):
 
 
 @each_version
+@pytest.mark.unsanitized("memory cannot be measured")
 def test_large_bodies_stream_in_constant_memory(authority, version):
     def echo(handler, request):
         handler.reply(request.body)

@@ -412,8 +412,8 @@ def test_the_requests_of_a_killed_run_leave_the_inbox(hub, world, origin, people
 
 
 def test_a_request_whose_description_is_too_large_is_refused(hub, world, people):
-    hub.publish("ask exec touch")
+    hub.publish(f'ask exec touch because "{"a" * (1 << 20)}"')
     hub.login(world, name="build-1", owner="ann")
-    result = world.shell(f"a=$(printf %0100000d 0); touch ran{' $a' * 11}", *LONG)
+    result = world.shell("touch ran", *LONG)
     assert "too large for the hub" in result.stderr and not (world.workspace / "ran").exists()
     assert inbox(people[1]) == []

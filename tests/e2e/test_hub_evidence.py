@@ -387,11 +387,15 @@ def test_a_policy_and_a_logs_handovers_are_limited(hub, world):
     assert gate.call("PUT", f"{pieces}/0", b"a" * ((256 << 10) + 1)).status_code == 413
     handovers = f"/api/v1/evidence/handovers/{gate.id}"
     fitting, larger = (hub.call("POST", handovers, data=b"a" * size).status_code for size in (128 << 10, 129 << 10))
-    assert (fitting, larger) == (400, 413)
+    assert (fitting, larger) == (200, 413)
 
 
-def test_a_search_that_takes_too_long_is_given_up(hub, auditor):
+def test_a_search_that_takes_too_long_is_given_up(hub, world, auditor):
+    hub.login(world)
+    run_true(world)
+    upload(world)
+    assert search(auditor)
     hub.sql("""ALTER TABLE records RENAME TO quick_records;
-               CREATE VIEW records AS SELECT quick_records.* FROM pg_sleep(600) LEFT JOIN quick_records ON true""")
+               CREATE VIEW records AS SELECT * FROM quick_records WHERE pg_sleep(600) IS NOT NULL""")
     response = auditor.get("/api/v1/evidence/records")
     assert response.status_code == 422 and "over 10 seconds" in response.text

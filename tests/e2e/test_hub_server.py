@@ -134,6 +134,7 @@ def ask_for_rules(gate, client):
     return client.send(f"GET {target} HTTP/1.1\r\nAuthorization: {gate.authorization('GET', target)}\r\n\r\n")
 
 
+@pytest.mark.unsanitized("memory cannot be measured")
 def test_a_replica_serves_a_thousand_tls_connections_with_few_to_the_database(operator, postgres, world):
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     authority = Authority(operator)
@@ -153,6 +154,7 @@ def test_a_replica_serves_a_thousand_tls_connections_with_few_to_the_database(op
     assert int(used) <= 21 and peak_megabytes(hub) < 100
 
 
+@pytest.mark.unsanitized("memory cannot be measured")
 def test_slow_readers_of_a_large_rule_set_cannot_fill_a_replica(hub, world):
     hub.publish(f"# {'.' * 1000}\n" * 6000)
     hub.login(world)

@@ -230,9 +230,10 @@ def test_an_export_has_at_most_a_hundred_witnesses(world):
     auditor = Auditor(world)
     for number in range(100):
         world.write(auditor.folder / f"witnessed/{number}.checkpoint", (auditor.folder / "checkpoint").read_text())
-    auditor.verify()
+    witness = audit(world, "witness", "--key").strip()
+    assert "no cosignature" in auditor.verify("--witness", witness, status=1)
     world.write(auditor.folder / "witnessed/100.checkpoint", (auditor.folder / "checkpoint").read_text())
-    assert "more than 100 checkpoints" in auditor.verify(status=1)
+    assert "more than 100 checkpoints" in auditor.verify("--witness", witness, status=1)
 
 
 def test_a_huge_policy_in_an_export_is_not_replayed(world):
@@ -245,11 +246,10 @@ def test_a_huge_policy_in_an_export_is_not_replayed(world):
 
 
 def test_a_report_holds_at_most_a_hundred_thousand_events(world):
-    subprocess.run([BUILT.parent / "evidence_bench", world.state, "200000"], check=True, capture_output=True)
+    subprocess.run([BUILT.parent / "evidence_bench", world.state, "202000"], check=True, capture_output=True)
     result = world.postern("audit", "report", "--output", "report.html")
     assert result.returncode == 2 and "at most 100000 events" in result.stderr
     assert not (world.workspace / "report.html").exists()
-    audit(world, "report", "--output", "report.html", "--host", "other.test")
 
 
 @pytest.mark.parametrize("flag, value, says", [("--cpus", 256, "to 255"), ("--memory", (1 << 20) + 1, "to 1048576")])

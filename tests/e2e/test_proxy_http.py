@@ -213,6 +213,7 @@ def test_both_bodies_stream_at_once(world, raw):
         assert client.read(len(piece)) == piece
 
 
+@pytest.mark.unsanitized("memory cannot be measured")
 def test_large_bodies_take_constant_memory(world, raw):
     proxy = Proxy(world, OPEN, a=raw)
     block, blocks = hashlib.shake_128().digest(1 << 20), 128

@@ -239,6 +239,7 @@ def test_a_reader_that_stalls_does_not_hold_up_the_timeout(world):
     assert process.returncode == 124
 
 
+@pytest.mark.unsanitized("memory cannot be measured")
 def test_output_is_bounded_in_constant_memory(world):
     text = "head -c 300000000 /dev/zero; echo late >&2; touch done; until [ -e go ]; do sleep 0.02; done; exit 3"
     process = world.start("run", "--max-output", "1000", "-c", text)
