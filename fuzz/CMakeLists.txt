@@ -1,5 +1,5 @@
-# Each NAME_fuzzer.cpp is a libFuzzer target with its corpus in corpus/NAME. In an ordinary build it is linked with
-# replay.cpp instead, and ctest runs it over that corpus.
+# Each NAME_fuzzer.cpp is a libFuzzer target with its seeds in corpus/NAME, and what fuzzing has made of them in
+# corpus/NAME.tar.xz. In an ordinary build it is linked with replay.cpp instead, and ctest runs it over both.
 file(GLOB fuzzers CONFIGURE_DEPENDS *_fuzzer.cpp)
 add_library(fuzz_entry OBJECT entry.cpp)
 add_library(fuzz_replay OBJECT replay.cpp)
@@ -17,6 +17,6 @@ foreach(source IN LISTS fuzzers)
   else()
     target_compile_options(${target} PRIVATE -O0)
     target_link_libraries(${target} PRIVATE fuzz_replay)
-    add_test(NAME corpus.${name} COMMAND ${target} ${CMAKE_CURRENT_SOURCE_DIR}/corpus/${name})
+    add_test(NAME corpus.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/replay.sh $<TARGET_FILE:${target}> ${name})
   endif()
 endforeach()

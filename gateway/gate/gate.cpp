@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <future>
 
 #include <fmt/core.h>
 
@@ -65,7 +64,11 @@ Ruling Gate::judge(const Rulebook& rulebook, policy::Action action) const {
 
 void Gate::admit(std::vector<Ruling> rulings, Particulars particulars, std::function<void(Admission)> done) {
   if (const auto refused = std::ranges::find_if(rulings, is_refused); refused != rulings.end()) {
-    return admit(std::move(*refused), std::move(done));
+    std::optional<Refusal> refusal = lockout_for(hub_link(), *refused);
+    if (!refusal) refusal = refusal_of(*refused);
+    // Unless it says `deny`, the record alone would read as if the action might have taken place.
+    const bool needs_outcome = refused->decision.verdict != policy::Verdict::deny;
+    return settle(std::move(*refused), std::move(refusal).value(), needs_outcome, std::move(done));
   }
   if (std::optional<Refusal> lockout = lockout_for(hub_link(), rulings.front())) {
     return refuse(std::move(rulings.front()), std::move(*lockout), std::move(done));
@@ -97,37 +100,21 @@ void Gate::record(std::vector<Ruling> rulings, std::function<void(Decisions)> do
   }
 }
 
-void Gate::admit(Ruling ruling, std::function<void(Admission)> done) {
-  std::optional<Refusal> refusal = lockout_for(hub_link(), ruling);
-  if (!refusal) refusal = refusal_of(ruling);
-  // Unless it says `deny`, the record alone would read as if the action might have taken place.
-  const bool needs_outcome = refusal && ruling.decision.verdict != policy::Verdict::deny;
-  settle(std::move(ruling), std::move(refusal), needs_outcome, std::move(done));
-}
-
 void Gate::refuse(Ruling ruling, Refusal refusal, std::function<void(Admission)> done) {
   settle(std::move(ruling), std::move(refusal), true, std::move(done));
 }
 
-void Gate::settle(Ruling ruling, std::optional<Refusal> refusal, bool needs_outcome,
-                  std::function<void(Admission)> done) {
-  if (refusal) note_refusal(ruling.action, *refusal);
+void Gate::settle(Ruling ruling, Refusal refusal, bool needs_outcome, std::function<void(Admission)> done) {
+  note_refusal(ruling.action, refusal);
   recorder_.append(std::move(ruling), [this, needs_outcome, refusal = std::move(refusal),
                                        done = std::move(done)](const Recorded& recorded) {
     const auto* failure = std::get_if<WriteFailure>(&recorded);
     note_log_state(failure);
     if (failure) return done(not_recorded(*failure));
     const std::uint64_t seq = std::get<std::uint64_t>(recorded);
-    if (!refusal) return done(Admitted{seq});
-    if (needs_outcome) record_outcome({.decision = seq, .error = "refused: " + refusal->cause});
-    done(*refusal);
+    if (needs_outcome) record_outcome({.decision = seq, .error = "refused: " + refusal.cause});
+    done(refusal);
   });
-}
-
-Admission Gate::admit_and_wait(policy::Action action) {
-  const auto admission = std::make_shared<std::promise<Admission>>();
-  admit({judge(*rulebook(), std::move(action))}, {}, [admission](Admission a) { admission->set_value(std::move(a)); });
-  return admission->get_future().get();
 }
 
 void Gate::apply(const Grant& grant, const Rulebook& rulebook, Ruling& ruling) const {

@@ -96,12 +96,8 @@ class Gate {
   // admission names the first ask, or else the first ruling. `done` runs on another thread and must not block; the gate
   // must live until then.
   void admit(std::vector<Ruling> rulings, Particulars particulars, std::function<void(Admission)> done);
-  // The same for what cannot wait, so an ask is refused.
-  void admit(Ruling ruling, std::function<void(Admission)> done);
   // The same, for an action that its enforcement point refuses whatever the ruling says. The outcome gives the cause.
   void refuse(Ruling ruling, Refusal refusal, std::function<void(Admission)> done);
-  // All the steps in one blocking call.
-  Admission admit_and_wait(policy::Action action);
 
   // For an approved action that is judged again, as with its address. Lets an ask through if the same people decide it.
   void apply(const Grant& grant, const Rulebook& rulebook, Ruling& ruling) const;
@@ -120,7 +116,7 @@ class Gate {
   using Decisions = std::variant<std::vector<std::uint64_t>, Refusal>;
 
   void record(std::vector<Ruling> rulings, std::function<void(Decisions)> done);
-  void settle(Ruling ruling, std::optional<Refusal> refusal, bool needs_outcome, std::function<void(Admission)> done);
+  void settle(Ruling ruling, Refusal refusal, bool needs_outcome, std::function<void(Admission)> done);
   // Says when writing begins to fail and when it works again, and not for each record.
   void note_log_state(const WriteFailure* failure);
 

@@ -145,7 +145,7 @@ Result Call::fail(const std::string& problem, bool may_have_acted) {
   unusable.policy = environment_.gate.rulebook()->policies().back();
   unusable.decision.verdict = policy::Verdict::deny;
   unusable.hook = std::make_shared<const HookCall>(std::move(hook));
-  wait_for([&](auto done) { environment_.gate.admit(unusable, std::move(done)); });
+  wait_for([&](auto done) { environment_.gate.admit({unusable}, {}, std::move(done)); });
   return failure(outcome::failed, "Postern cannot use this call, and did none of it: " + text);
 }
 

@@ -110,31 +110,4 @@ Witness Analysis::is_excepted(const Rule& rule, std::size_t exception, Budget& b
   return matches_where(rule, exception + 1, goal, budget, patterns_of({&rule}));
 }
 
-Witness Analysis::changes_verdict(const Rule& rule, Budget& budget) {
-  Model& model = search_.model(0);
-  Logic& logic = search_.space().logic();
-  const std::uint32_t own = position_of(rule);
-  const auto goal = [&](const Near& near, std::span<const Lean> leans) {
-    const std::vector<PatternRef> others = only(near.front(), [&](PatternRef ref) { return ref.rule != own; });
-    std::vector<Verdicts> with;
-    std::vector<Verdicts> without;
-    for (const Lean lean : leans) {
-      with.push_back(model.verdicts(subject_of(rule.kind), near.front(), lean));
-      without.push_back(model.verdicts(subject_of(rule.kind), others, lean));
-    }
-    std::vector<Formula> changes;
-    for (const Verdict least : {Verdict::ask, Verdict::deny}) {
-      changes.push_back(falls_below(logic, least, with.front(), without));
-      changes.push_back(falls_below(logic, least, without.front(), with));
-    }
-    return logic.any(std::move(changes));
-  };
-  const auto confirms = [&](const Example& example) {
-    const Time now = search_.space().now();
-    const std::optional<Decision> with = check(policy_, example, now);
-    return with && with->verdict != verdict_without(rule, policy_, example, now);
-  };
-  return in_any_pattern(rule, 0, {goal, confirms}, budget);
-}
-
 }  // namespace postern::policy::analysis

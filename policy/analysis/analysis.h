@@ -33,9 +33,6 @@ class Analysis {
   // The same for one other rule. Its cost does not grow with the policy.
   Witness decides_beyond(const Rule& rule, const Rule& other, Budget& budget);
 
-  // `postern check` would give the example another verdict without the rule. Approvers and `record` are not looked at.
-  Witness changes_verdict(const Rule& rule, Budget& budget);
-
  private:
   using Refs = std::vector<PatternRef>;
 

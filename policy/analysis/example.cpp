@@ -7,7 +7,6 @@
 #include "grammar/text/diagnostic.h"
 #include "grammar/text/text.h"
 #include "policy/analysis/languages.h"
-#include "policy/decide/by_rules.h"
 #include "policy/decide/git.h"
 #include "policy/ir/fields.h"
 #include "policy/query/actions.h"
@@ -70,7 +69,6 @@ class Speller {
     const bool is_write = space_.holds_at(space_.is_write(), point_);
     add({is_write ? "write" : "read", path});
     if (is_write && space_.holds_at(space_.in_shell_text(), point_)) {
-      written_path_ = path;
       add({"shell", "echo > " + shell_path(path)});
     }
   }
@@ -119,7 +117,7 @@ class Speller {
 
   void add(const Words& query, std::string_view implied_field = {}) {
     for (const Values values : {Values::numbers, Values::texts, Values::zeros}) {
-      Example example{query, path_within(workspace_in_home, at(dimensions_.file)).has_value(), written_path_};
+      Example example{query, path_within(workspace_in_home, at(dimensions_.file)).has_value()};
       const auto give = [&](const std::string& name, const std::string& value) {
         example.words.insert(example.words.end(),
                              {example.words.size() == query.size() ? "given" : "and", name, "=", value});
@@ -137,7 +135,6 @@ class Speller {
   Space& space_;
   const Space::Dimensions& dimensions_;
   bool gives_address_ = false;
-  std::string written_path_;
   std::vector<Example> examples_;
 };
 
@@ -177,18 +174,6 @@ std::optional<Decision> check(const Policy& policy, const Example& example, Time
   } catch (const grammar::BadValue&) {
     return std::nullopt;
   }
-}
-
-Verdict verdict_without(const Rule& rule, const Policy& policy, const Example& example, Time now) {
-  Query query = parse_query(example.words);
-  const bool is_shell = query.kind == "shell";
-  if (is_shell) query = {"write", {example.written_path}, query.givens};
-  Verdict strictest = Verdict::allow;
-  for (const Action& action : actions_of(query, policy, surroundings_of(example, now))) {
-    strictest =
-        std::max(strictest, (is_shell ? decide_by_rules_without : decide_without)(rule, policy, action).verdict);
-  }
-  return strictest;
 }
 
 }  // namespace postern::policy::analysis

@@ -13,7 +13,6 @@ namespace postern::policy::analysis {
 struct Example {
   std::vector<std::string> words;  // A QUERY.
   bool workspace_in_home = false;  // It holds only where the workspace lies inside the home folder.
-  std::string written_path;        // If the query is shell text: the one file that it writes.
 
   // As a shell would need it. It is safe to print.
   std::string text() const;
@@ -25,7 +24,5 @@ std::vector<Example> examples_at(const Point& point, Subject subject, Space& spa
 
 // The answer of `postern check` on a machine without links and programs. Nothing if it would refuse the query.
 std::optional<Decision> check(const Policy& policy, const Example& example, Time now);
-// The verdict on an example that `check` takes, if the policy did not have `rule`.
-Verdict verdict_without(const Rule& rule, const Policy& policy, const Example& example, Time now);
 
 }  // namespace postern::policy::analysis

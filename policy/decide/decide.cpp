@@ -30,13 +30,11 @@ Outcome evaluate(Judge& judge, const ToolAction& action) {
 
 namespace {
 
-Decision decide_each_reading(const Policy& policy, const Action& action, Defaults defaults,
-                             const Rule* left_out = nullptr) {
+Decision decide_each_reading(const Policy& policy, const Action& action, Defaults defaults) {
   Decision decision;
   Readings readings;
   const auto evaluate_reading = [&] {
     Judge judge(policy, action, defaults, readings, decision);
-    judge.leave_out(left_out);
     Outcome outcome = std::visit([&](const auto& subject) { return evaluate(judge, subject); }, action.subject);
     sort_unique(decision.conditions);
     sort_unique(decision.fields);
@@ -68,14 +66,6 @@ Decision decide(const Policy& policy, const Action& action) {
 
 Decision decide_by_rules(const Policy& policy, const Action& action) {
   return decide_each_reading(policy, action, Defaults::allow);
-}
-
-Decision decide_without(const Rule& rule, const Policy& policy, const Action& action) {
-  return decide_each_reading(policy, action, Defaults::apply, &rule);
-}
-
-Decision decide_by_rules_without(const Rule& rule, const Policy& policy, const Action& action) {
-  return decide_each_reading(policy, action, Defaults::allow, &rule);
 }
 
 }  // namespace postern::policy

@@ -79,7 +79,7 @@ void Judge::match(RuleIndex::Found& found, const std::function<Truth(const Candi
     const PatternRef first = rest.front();
     const Rule& rule = policy_.rules()[first.rule];
     const Candidate own{rule, rule.matcher, take_matcher(rest)};
-    Truth result = first.matcher == 0 && !has_ended(rule.until) && !is_left_out(rule) ? test(own) : Truth::no;
+    Truth result = first.matcher == 0 && !has_ended(rule.until) ? test(own) : Truth::no;
 
     while (!rest.empty() && rest.front().rule == first.rule) {
       const Exception& exception = rule.exceptions[rest.front().matcher - 1];

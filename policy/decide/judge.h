@@ -75,8 +75,6 @@ class Judge {
   const Policy& policy() const { return policy_; }
   Verdict by_default(Verdict usual) const { return defaults_ == Defaults::apply ? usual : Verdict::allow; }
   Readings& readings() { return readings_; }
-  void leave_out(const Rule* rule) { left_out_ = rule; }
-  bool is_left_out(const Rule& rule) const { return &rule == left_out_; }
   void require_inspection() { decision_.needs_inspection = true; }
 
   bool holds(const Condition& condition);
@@ -96,7 +94,6 @@ class Judge {
   Readings& readings_;
   Decision& decision_;
   FieldReader fields_;
-  const Rule* left_out_ = nullptr;
 };
 
 // One for each kind of action, each in a file of its own.

@@ -107,7 +107,7 @@ class NetworkJudge {
     return std::ranges::any_of(found, [&](PatternRef ref) {
       const Rule& rule = judge_.policy().rules()[ref.rule];
       return ref.matcher == 0 && rule.kind == RuleKind::push && rule.verdict == Verdict::allow &&
-             !judge_.is_left_out(rule) && covering(rule.matcher.patterns[ref.pattern]) != nullptr;
+             covering(rule.matcher.patterns[ref.pattern]) != nullptr;
     });
   }
 

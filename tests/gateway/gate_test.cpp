@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <future>
 
 #include "gateway/gate/reloader.h"
 #include "gateway/gate/tally.h"
@@ -21,7 +22,13 @@ policy::Action connection_to(const std::string& host) {
 class GateTest : public GateFixture {
  protected:
   bool allows(const std::string& host) { return lets_through(gate->judge(*gate->rulebook(), connection_to(host))); }
-  Refusal refusal(const std::string& host) { return std::get<Refusal>(gate->admit_and_wait(connection_to(host))); }
+  Admission admit(const std::string& host) {
+    const auto admission = std::make_shared<std::promise<Admission>>();
+    gate->admit({gate->judge(*gate->rulebook(), connection_to(host))}, {},
+                [admission](Admission given) { admission->set_value(std::move(given)); });
+    return admission->get_future().get();
+  }
+  Refusal refusal(const std::string& host) { return std::get<Refusal>(admit(host)); }
 
   // As an editor saves.
   void replace(const fs::path& file, const std::string& text) {
@@ -32,10 +39,10 @@ class GateTest : public GateFixture {
 
 TEST_F(GateTest, AdmitsOnRecordAndExplainsRefusals) {
   open_gate("allow connect a.test when agent = tester\nno-b: deny connect b.test because \"Not ours\"");
-  EXPECT_EQ(std::get<Admitted>(gate->admit_and_wait(connection_to("a.test"))).decision, 0);
+  EXPECT_EQ(std::get<Admitted>(admit("a.test")).decision, 0);
   EXPECT_EQ(gate->summary(), "");
   EXPECT_THAT(refusal("b.test").cause, AllOf(HasSubstr("no-b"), HasSubstr("policy.gate:2"), HasSubstr("Not ours")));
-  EXPECT_EQ(std::get<Admitted>(gate->admit_and_wait(connection_to("a.test"))).decision, 2);
+  EXPECT_EQ(std::get<Admitted>(admit("a.test")).decision, 2);
   EXPECT_THAT(gate->summary(), HasSubstr("b.test:443"));
   EXPECT_EQ(said(), "");
 }

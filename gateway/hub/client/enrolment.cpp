@@ -57,8 +57,6 @@ void write_enrolment(const Enrolment& enrolment, const fs::path& folder) {
   audit::replace_file(folder / enrolment_name, saved.dump() + '\n');
 }
 
-std::string read_signed_rules(const Enrolment& enrolment) { return read_held_rules(enrolment).signed_text; }
-
 RuleSet read_rules(const Enrolment& enrolment) { return read_held_rules(enrolment).rules; }
 
 HeldRules read_held_rules(const Enrolment& enrolment) {

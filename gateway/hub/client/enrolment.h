@@ -29,8 +29,7 @@ std::filesystem::path hub_folder(const std::filesystem::path& state);
 std::optional<Enrolment> read_enrolment(const std::filesystem::path& state);
 void write_enrolment(const Enrolment& enrolment, const std::filesystem::path& folder);
 
-// The last rule set that the gate accepted, as the hub signed it, and checked against the pinned key.
-std::string read_signed_rules(const Enrolment& enrolment);
+// The last rule set that the gate accepted, checked against the pinned key.
 RuleSet read_rules(const Enrolment& enrolment);
 
 }  // namespace postern::gateway::hub

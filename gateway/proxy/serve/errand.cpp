@@ -43,24 +43,20 @@ Rulings Errand::judge(const std::optional<policy::IpAddress>& address) {
 // Nothing interrupts the wait, so the callback's references stay good.
 Task<Admission> Errand::record(Rulings rulings, std::optional<Refusal> refusal) {
   if (refusal || !lets_through(rulings)) rulings.erase(rulings.begin() + 1, rulings.end());
+  if (!refusal && needs_approval(rulings.front())) refusal = refusal_of(rulings.front());  // It cannot wait here.
   Event recorded(services.executor());
-  std::optional<Admission> admission;
-  std::size_t due = rulings.size();
-  const auto done = [&recorded, &admission, &due, io = services.io](Admission result) {
-    if (!admission || std::holds_alternative<Refusal>(result)) {
-      admission = std::move(result);
-    } else if (auto* first = std::get_if<Admitted>(&*admission)) {
-      first->others.push_back(std::get<Admitted>(result).decision);
-    }
-    if (--due == 0) run_soon(io->get_executor(), [&recorded] { recorded.set(); });
+  Admission admission;
+  const auto done = [&recorded, &admission, io = services.io](Admission result) {
+    admission = std::move(result);
+    run_soon(io->get_executor(), [&recorded] { recorded.set(); });
   };
   if (refusal) {
     services.gate.refuse(std::move(rulings.front()), std::move(*refusal), done);
   } else {
-    for (Ruling& ruling : rulings) services.gate.admit(std::move(ruling), done);
+    services.gate.admit(std::move(rulings), {}, done);
   }
   co_await recorded.wait();
-  co_return std::move(*admission);
+  co_return admission;
 }
 
 Task<> Errand::await_approval(Rulings rulings) {

@@ -22,7 +22,6 @@ struct LastRule {
   const Rule& rule() const { return policy->rules().back(); }
   std::string matches() { return told(analysis.matches(rule(), budget)); }
   std::string is_excepted() { return told(analysis.is_excepted(rule(), 0, budget)); }
-  std::string changes_verdict() { return told(analysis.changes_verdict(rule(), budget)); }
   std::string escapes_denies() {
     return told(
         analysis.matches_none_of(rule(), [](const Rule& other) { return other.verdict == Verdict::deny; }, budget));
@@ -54,16 +53,9 @@ TEST(Analysis, FindsWhatAnExceptionExcepts) {
   EXPECT_EQ(LastRule("deny connect *.a.com except a.com").is_excepted(), "none");
 }
 
-TEST(Analysis, FindsWhatARuleIsNeededFor) {
-  EXPECT_EQ(LastRule("allow connect *.a.com\nallow http b.a.com").changes_verdict(), "none");
-  EXPECT_EQ(LastRule("allow connect *.a.com\ndeny connect b.a.com").changes_verdict(), "connect b.a.com:443");
-  EXPECT_EQ(LastRule("allow connect a.com\nallow push a.com/r to main").changes_verdict(), "push a.com/x main");
-}
-
 TEST(Analysis, ASpentBudgetProvesNothing) {
   LastRule last("allow connect *.a.com\nallow http b.a.com");
   last.budget = analysis::Budget(3);
-  EXPECT_EQ(last.changes_verdict(), "undecided");
   EXPECT_EQ(last.matches(), "undecided");
 }
 

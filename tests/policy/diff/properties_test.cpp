@@ -124,29 +124,6 @@ TEST_P(Diff, WhereItFindsNoLooseningExhaustiveSearchFindsNone) {
   EXPECT_GT(proofs, 20);
 }
 
-TEST_P(Diff, ARuleThatTheAnalysisFindsNeedlessChangesNoVerdict) {
-  std::set<analysis::Witness::Status> seen;
-  EXPECT_TRUE(rc::check([&] {
-    const std::string others = pick_defaults() + pick_any_rule(GetParam()) + pick_any_rule(GetParam());
-    const std::string text = others + pick_any_rule(GetParam());
-    const auto with = compiled(text);
-    const auto without = compiled(others);
-    analysis::Budget budget(10'000'000);
-    const analysis::Witness witness =
-        analysis::Analysis(*with, test_day()).changes_verdict(with->rules().back(), budget);
-    seen.insert(witness.status);
-    if (witness.is_found()) {
-      RC_ASSERT(name_of(analysis::check(*with, witness.example, test_day()).value().verdict) !=
-                name_of(analysis::check(*without, witness.example, test_day()).value().verdict));
-    }
-    if (!witness.is_none()) return;
-    for (const Action& action : every_action(GetParam(), text)) {
-      if (decide(*with, action).verdict != decide(*without, action).verdict) RC_FAIL(describe(action));
-    }
-  }));
-  EXPECT_TRUE(seen.contains(analysis::Witness::Status::found) && seen.contains(analysis::Witness::Status::none));
-}
-
 INSTANTIATE_TEST_SUITE_P(Subjects, Diff,
                          ::testing::Values(Subject::web, Subject::git, Subject::file, Subject::exec, Subject::tool));
 

@@ -30,7 +30,6 @@ class DatabaseError : public std::runtime_error {
 
   // The database is down, restarting or too busy. A later try may work.
   bool is_outage() const;
-  bool is_duplicate() const { return state_ == "23505"; }
   // The statement ran out of time.
   bool is_cancelled() const { return state_ == "57014"; }
   // PostgreSQL cannot take one of the values.
