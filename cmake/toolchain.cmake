@@ -32,7 +32,8 @@ add_library(sanitizer_options OBJECT tests/sanitizer_options.cpp)
 if(POSTERN_SANITIZE)
   # Under a sanitizer, gcc warns of faults that are not there.
   add_compile_options(-Og -g1 -w -fsanitize=${POSTERN_SANITIZE} -fno-sanitize-recover=all)
-  add_link_options(-fsanitize=${POSTERN_SANITIZE} -static-libasan -static-libubsan -static-libtsan)
+  # Relocating UBSan's tables would take a tenth of a second at each start.
+  add_link_options(-no-pie -fsanitize=${POSTERN_SANITIZE} -static-libasan -static-libubsan -static-libtsan)
   link_libraries($<TARGET_OBJECTS:sanitizer_options>)
 endif()
 

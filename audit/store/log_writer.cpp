@@ -54,7 +54,7 @@ bool LogWriter::catch_up(Transaction& transaction) {
   check_not_replaced(folder_, transaction);
   const std::string_view stored = read_checkpoint(transaction);
   const bool is_same_store = !checkpoint_.empty() && stored == checkpoint_;
-  if (is_same_store && journal_.knows_the_journal()) return false;
+  if (is_same_store && is_store_behind() && journal_.knows_the_journal()) return false;
   JournalTail tail = read_journal(folder_, transaction);
   if (is_same_store && tail.records.empty() && !is_store_behind()) return false;
 

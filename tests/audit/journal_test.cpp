@@ -83,7 +83,7 @@ TEST_F(Journal, IsNotWrittenOverWhileTheStoreLacksItsRecords) {
 }
 
 TEST_F(Journal, WritersInAnyOrderLoseNothingAndForkNothing) {
-  std::mt19937 chance(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the test must be the same each time.
+  std::mt19937 chance(1);
   std::array<std::optional<LogWriter>, 3> writers;
   std::vector<KeptCheckpoint> kept;
   std::size_t written = 5;

@@ -82,6 +82,7 @@ def test_it_holds_5000_tunnels_and_turns_away_the_connection_past_its_limit(worl
     assert sum(record.get("action", {}).get("host") == "a.test" for record in world.records()) == TUNNELS + 1
 
 
+@pytest.mark.unsanitized("UBSan needs descriptors of its own")
 def test_without_descriptors_no_program_starts_until_there_are_some(world):
     run = world.start("run", "--", "bash", "-c", 'echo ready; while read -r name; do touch "$name"; echo $?; done')
 

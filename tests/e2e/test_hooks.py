@@ -252,7 +252,7 @@ def test_a_broken_policy_or_log_blocks(world):
     assert verdict == "block" and "policy.gate:1" in reason
 
 
-@pytest.mark.parametrize("whom, number", [("worker", signal.SIGSEGV), ("worker", signal.SIGKILL),
+@pytest.mark.parametrize("whom, number", [("worker", signal.SIGILL), ("worker", signal.SIGKILL),
                                           ("hook", signal.SIGABRT), ("hook", signal.SIGTERM)])
 def test_a_signal_blocks(world, whom, number):
     hook = world.start("hook", "claude", "--timeout", DEADLINE)

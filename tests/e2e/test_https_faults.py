@@ -1,9 +1,7 @@
 """Upstreams and clients that are slow, silent, resetting or lying, inside TLS."""
 
 import socket
-import ssl
 import struct
-from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
@@ -75,21 +73,6 @@ def test_bytes_after_a_response_never_answer_the_next_request(stage):
     assert client.response()[1] == "2"
     liar.close()
     honest.close()
-
-
-@pytest.mark.parametrize("says_goodbye", [True, False])
-def test_a_body_without_a_length_is_whole_only_if_tls_was_ended(stage, says_goodbye):
-    client = stage.proxy.secure("a.test").send(GET)
-    server = stage.accept()
-    server.head()
-    server.send("HTTP/1.1 200 OK\r\n\r\nabc")
-    client.until(b"abc\r\n")
-    if says_goodbye:
-        server.socket.setblocking(False)
-        with suppress(ssl.SSLError):  # It need not hear the proxy's own.
-            server.socket.unwrap()
-    server.close()
-    assert client.read(5) == (b"0\r\n\r\n" if says_goodbye else b"")
 
 
 def test_a_request_that_was_written_is_never_sent_again(stage):

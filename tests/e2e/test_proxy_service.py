@@ -108,6 +108,7 @@ def test_nothing_is_sent_while_the_log_cannot_be_written(world, origin):
     assert proxy.said().count("cannot be written") == 1 and "can be written again" in proxy.said()
 
 
+@pytest.mark.unsanitized("UBSan needs descriptors of its own")
 def test_it_survives_running_out_of_descriptors(world):
     raw = RawOrigin()
     proxy = Proxy(world, OPEN, a=raw)

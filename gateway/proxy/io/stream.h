@@ -34,7 +34,6 @@ class Stream final : public Party {
   // Shakes hands. From then on the stream's bytes are those inside TLS.
   Task<> start_tls(Tls tls);
   bool chose_http2() const { return tls_ && tls_->chose_http2(); }
-  bool was_cut_off() const { return tls_ && tls_->was_cut_off(); }
 
   // What has been read and not yet used. Its user takes bytes off the front.
   std::string_view& input() { return input_; }

@@ -107,8 +107,6 @@ Progress Tls::write(std::string_view bytes) {
 
 bool Tls::has_pending() const { return reads_from_memory_ || SSL_has_pending(ssl_.get()) == 1; }
 
-bool Tls::was_cut_off() const { return BIO_eof(SSL_get_rbio(ssl_.get())) == 1; }
-
 void Tls::send_close() { SSL_shutdown(ssl_.get()); }
 
 }  // namespace postern::gateway

@@ -38,8 +38,6 @@ class Tls {
   Progress write(std::string_view bytes);
   // Whether a read could make progress although the socket has nothing.
   bool has_pending() const;
-  // Once a read has met the end: whether the peer left without TLS's goodbye, which anyone on the way can bring about.
-  bool was_cut_off() const;
   void send_close();
 
  private:

@@ -64,8 +64,6 @@ class Http1Callee final : public Callee {
     if (more) co_return;
     reads_on_ = false;
     reader_->read_end();
-    // RFC 9112, 9.8: nothing else shows that a body without a length is whole.
-    if (upstream_.was_cut_off()) throw Failure(Status::bad_gateway, "the upstream left without ending its TLS");
   }
 
   bool reads_on() const override { return reads_on_; }

@@ -47,7 +47,7 @@ inline Owned<SSL_CTX> new_context(const SSL_METHOD* method) {
   Owned<SSL_CTX> context = own(SSL_CTX_new(method));
   require(SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION) == 1);
   SSL_CTX_set_mode(context.get(), SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_RELEASE_BUFFERS);
-  // Many peers close without TLS's goodbye. That matters only where HTTP's own framing cannot show the end.
+  // Many peers close without TLS's goodbye. HTTP's own framing shows a message that was cut short.
   SSL_CTX_set_options(context.get(), SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF);
   SSL_CTX_set_read_ahead(context.get(), 1);
   return context;

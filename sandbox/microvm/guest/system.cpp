@@ -137,7 +137,7 @@ void build_system(const Setup& setup) {
 
   fs::current_path(root);
   mount_at("/", ".", nullptr, MS_MOVE);
-  checked(::chroot("."), "cannot enter the new root");
+  checked(::chroot(".") == 0 ? ::chdir("/") : -1, "cannot enter the new root");
   mount_proc();
   set_limits(setup);
   mount_at("/", "", nullptr, MS_REMOUNT | MS_RDONLY | no_privilege);

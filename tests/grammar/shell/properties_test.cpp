@@ -170,6 +170,7 @@ std::string literal_word() {
 
 std::string output_of_bash(const std::string& script) {
   setenv("POSTERN_TEST_SCRIPT", script.c_str(), 1);
+  // NOLINTNEXTLINE(bugprone-command-processor): a real shell is the oracle.
   const std::unique_ptr<FILE, int (*)(FILE*)> pipe(popen("LC_ALL=C.UTF-8 bash -c \"$POSTERN_TEST_SCRIPT\"", "r"),
                                                    pclose);
   RC_ASSERT(pipe != nullptr);

@@ -138,6 +138,7 @@ class Programs : public ::testing::Test {
         "cd '{0}/work' && env -i PATH={1} HOME='{0}' TERM=dumb timeout 120 {2} bash ../script "
         "</dev/null >../output 2>&1",
         top, search_path, tracer);
+    // NOLINTNEXTLINE(bugprone-command-processor): the real program is the oracle.
     EXPECT_EQ(std::system(command.c_str()), 0) << fmt::format("{}", fmt::join(lines_of(top + "/output"), "\n"));
   }
 
