@@ -43,7 +43,7 @@ def measure(build, folder, size):
     store = (state / "log/data.mdb").stat().st_size / records.stat().st_size
 
     print(f"{size:,} records: verify {verify:.2f} s, sha256sum {peer:.2f} s, a commit {large:.0f} µs")
-    print(f"  `audit prove` with none of the store in memory {from_disk * 1000:.2f} ms; `--version` {start * 1000:.2f} ms")
+    print(f"  `audit prove` from the disk {from_disk * 1000:.2f} ms, `postern --version` {start * 1000:.2f} ms")
     figures = [("verify, times sha256sum", verify / peer, MOST_VERIFY_RATIO),
                ("verify, MB", int(peak.read_text()) / 1000, MOST_MEGABYTES),
                ("a commit, times one to a new log", large / small, MOST_COMMIT_RATIO),

@@ -1,6 +1,7 @@
 """Fixtures that every end-to-end test shares: a scratch machine for Postern, and loopback origins."""
 
 import os
+import re
 import shutil
 import signal
 import tempfile
@@ -14,14 +15,15 @@ from support.world import ORDINARY_UID, World
 
 BUILT = Path(os.environ.get("POSTERN", Path(__file__).parents[2] / "build" / "postern"))
 SANITIZER = os.environ.get("POSTERN_SANITIZER")  # What it was built with: `address` or `thread`.
-CONCURRENT = ("approvals_", "audit_crashes", "audit_witness", "capture", "credentials", "exec_guard", "files_over_time",
-              "hooks_in_run", "https_", "hub_approvals", "hub_evidence", "hub_faults", "hub_server", "mcp", "proxy_",
-              "publish", "run_work", "terminal")
+# Not those with containers: TSan can start a thread in a forked helper, which then cannot join a namespace.
+CONCURRENT = re.compile(r"test_(approvals_.*|audit_(crashes|witness)|capture|credentials|exec_guard|files_over_time"
+                        r"|hooks_in_run|https_.*|hub_(approvals|evidence|faults|server)|mcp(_files|_hub)?|proxy_.*"
+                        r"|publish|run_work|terminal)")
 
 
 def pytest_collection_modifyitems(items):
     if SANITIZER == "thread":
-        items[:] = [item for item in items if item.path.stem.removeprefix("test_").startswith(CONCURRENT)]
+        items[:] = [item for item in items if CONCURRENT.fullmatch(item.path.stem)]
     for item in items:
         if SANITIZER and (mark := item.get_closest_marker("unsanitized")):
             item.add_marker(pytest.mark.skip(f"under a sanitizer, {mark.args[0]}"))

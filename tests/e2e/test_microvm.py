@@ -81,6 +81,7 @@ def test_an_ordinary_user_works_in_a_guest(vm):
     world.close()
 
 
+@pytest.mark.unsanitized("Postern does not fit into a small guest")
 def test_root_in_a_guest_gains_nothing_outside_it(vm):
     vm.policy("deny read .env\nset sandbox.user_namespaces = true\n")
     vm.write(".env", "SECRET")
