@@ -34,7 +34,7 @@ def measure(build, folder, size):
     records = export / "records.jsonl"
     pairs = [(seconds(["sha256sum", records], env),
               seconds(["/usr/bin/time", "-f%M", "-o", peak, *audit, "verify", export], env)) for _ in range(3)]
-    peer, verify = map(min, zip(*pairs))
+    peer, verify = sorted(pairs, key=lambda pair: pair[1] / pair[0])[1]  # The median pair, since speed drifts.
     with (state / "log/data.mdb").open() as file:
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     from_disk, proof = (statistics.median(seconds([*audit, "prove", str(size * i // 50)], env) for i in range(50))
