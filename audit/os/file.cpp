@@ -99,8 +99,6 @@ void replace_file(const fs::path& path, std::string_view bytes, mode_t mode) {
 }
 
 std::optional<std::string> read_if_there(const fs::path& path) try {
-  // A process's first exception costs as much as a hundred system calls.
-  if (::access(path.c_str(), F_OK) < 0 && errno == ENOENT) return std::nullopt;
   return File::open_regular(path).read_small();
 } catch (const std::system_error& error) {
   if (error.code() != std::errc::no_such_file_or_directory) throw;

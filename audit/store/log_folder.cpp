@@ -76,6 +76,8 @@ SigningKey LogFolder::read_key() const {
 }
 
 SigningKey LogFolder::read_key_of(std::string_view checkpoint) const {
+  // There is seldom a next key, and failing to open it would cost a proof its process's first exception.
+  if (!is_there(next_key_file())) return read_key();
   if (const std::optional<std::string> saved = read_if_there(next_key_file())) {
     SigningKey next = parse_key(next_key_file(), *saved);
     if (Checkpoint::parse(checkpoint).note().names(next.verifier())) return next;

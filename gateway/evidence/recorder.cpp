@@ -145,7 +145,11 @@ class Recorder::Writer {
       pending.seq = batch.add(type, members);
     }
     const bool is_busy = is_awaited_ && ++awaited_groups_ > groups_until_busy;
-    is_busy&& now < due ? batch.commit_to_journal() : batch.commit();
+    if (is_busy && now < due) {
+      batch.commit_to_journal();
+    } else {
+      batch.commit();
+    }
     if (log_.is_store_behind()) store_due_ = due;
     return std::nullopt;
   } catch (const std::exception& error) {
