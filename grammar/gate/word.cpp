@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "grammar/text/text.h"
+
 namespace postern::grammar::gate {
 
 std::string as_word(std::string_view text) {
-  constexpr auto npos = std::string_view::npos;
   const auto is_plain = [](char c) { return c > ' ' && c <= '~' && std::string_view("\",[]\\").find(c) == npos; };
   const bool reads_as_syntax = text.find_first_not_of("=!<>") == npos || text.starts_with('#') ||
                                text.starts_with('@') || text.starts_with('\'') || text.ends_with(':') || text == "like";

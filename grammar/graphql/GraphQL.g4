@@ -2,15 +2,15 @@
 grammar GraphQL;
 
 document   : (operation | definition)+ EOF ;
-operation  : (type = (QUERY | MUTATION | SUBSCRIPTION) name? variables? directive*)? selections ;
-definition : FRAGMENT fragmentName ON name directive* selections ;
+operation  : (description? type = (QUERY | MUTATION | SUBSCRIPTION) name? variables? directive*)? selections ;
+definition : description? FRAGMENT fragmentName ON name directive* selections ;
 
 selections : OPEN_BRACE (field | '...' (spread | inlined))+ CLOSE_BRACE ;
 field      : name (':' name)? arguments? directive* selections? ;
 spread     : fragmentName directive* ;
 inlined    : (ON name)? directive* selections ;
 
-variables  : OPEN_PAREN ('$' name ':' valueType ('=' value)? directive*)+ CLOSE_PAREN ;
+variables  : OPEN_PAREN (description? '$' name ':' valueType ('=' value)? directive*)+ CLOSE_PAREN ;
 valueType  : (name | OPEN_BRACKET valueType CLOSE_BRACKET) '!'? ;
 directive  : '@' name arguments? ;
 arguments  : OPEN_PAREN (name ':' value)+ CLOSE_PAREN ;
@@ -18,6 +18,7 @@ value      : '$'? name | NUMBER | STRING | BLOCK
            | OPEN_BRACKET value* CLOSE_BRACKET
            | OPEN_BRACE (name ':' value)* CLOSE_BRACE ;
 
+description  : STRING | BLOCK ;
 fragmentName : NAME | QUERY | MUTATION | SUBSCRIPTION | FRAGMENT ;
 name         : NAME | QUERY | MUTATION | SUBSCRIPTION | FRAGMENT | ON ;
 
@@ -37,7 +38,7 @@ ON           : 'on' ;
 NAME   : [_A-Za-z] [_0-9A-Za-z]* ;
 NUMBER : '-'? [0-9]+ ('.' [0-9]+)? ([eE] [+\-]? [0-9]+)? ;
 STRING : '"' (~["\\\r\n] | '\\' ["\\/bfnrtu])* '"' ;
-BLOCK  : '"""' ('"'? '"'? (~["\\] | '\\'+ ('"""' | '"'? '"'? ~["\\])))* '"""' ;
+BLOCK  : '"""' ('"'? '"'? (~["\\] | ('\\' '"'? '"'?)* '\\' ('"""' | '"'? '"'? ~["\\])))* '"""' ;
 // Without it, a block that does not end would be read as an empty string and the start of another.
 UNCLOSED_BLOCK : '"""' ;
 

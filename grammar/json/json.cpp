@@ -6,6 +6,8 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "grammar/text/text.h"
+
 namespace postern::grammar::json {
 namespace {
 
@@ -38,7 +40,7 @@ class TokenFinder {
     for (const char c : rest_.substr(0, bytes)) {
       if (c == '\n') {
         place_ = {place_.line + 1, 1};
-      } else if ((c & 0xc0) != 0x80) {
+      } else if (!continues_character(c)) {
         ++place_.column;
       }
     }

@@ -10,17 +10,10 @@
 namespace postern::grammar {
 namespace {
 
-bool continues_character(char c) { return (c & 0xc0) == 0x80; }
-
 // Takes `count` characters off the front of `text`.
 std::string_view take(std::string_view& text, std::size_t count) {
-  std::size_t end = 0;
-  for (; count > 0 && end < text.size(); --count) {
-    ++end;
-    while (end < text.size() && continues_character(text[end])) ++end;
-  }
-  const std::string_view taken = text.substr(0, end);
-  text.remove_prefix(end);
+  const std::string_view taken = first_characters(text, count);
+  text.remove_prefix(taken.size());
   return taken;
 }
 
@@ -29,8 +22,6 @@ std::string shown(std::string_view text) {
   std::ranges::replace(spaced, '\t', ' ');
   return printable(spaced);
 }
-
-std::size_t width(std::string_view text) { return text.size() - std::ranges::count_if(text, continues_character); }
 
 // What stands between `://` and `@` may be a password. Each of its characters becomes a star, so columns stay.
 std::string without_logins(std::string_view line) {
@@ -42,7 +33,8 @@ std::string without_logins(std::string_view line) {
     const std::string_view word = line.substr(0, line.find_first_of(" \t"));
     const std::size_t at = word.rfind('@');
     const bool has_password = at != std::string_view::npos && word.find(':') < at;
-    result += has_password ? std::string(width(word.substr(0, at)), '*').append(word.substr(at)) : std::string(word);
+    result += has_password ? std::string(count_characters(word.substr(0, at)), '*').append(word.substr(at))
+                           : std::string(word);
     line.remove_prefix(word.size());
   }
   return result.append(line);
@@ -57,11 +49,12 @@ std::string abridged(std::string_view message) {
 }  // namespace
 
 void Diagnostics::error(Location location, std::string message, std::string help) {
-  add({Severity::error, std::move(location), std::move(message), std::move(help)}, errors_);
+  add({Severity::error, std::move(location), std::move(message), std::move(help)}, distinct_errors_);
+  ++errors_;
 }
 
 void Diagnostics::warning(Location location, std::string message, std::string help) {
-  add({Severity::warning, std::move(location), std::move(message), std::move(help)}, warnings_);
+  add({Severity::warning, std::move(location), std::move(message), std::move(help)}, distinct_warnings_);
 }
 
 void Diagnostics::add(Diagnostic diagnostic, std::size_t& count) {
@@ -69,7 +62,8 @@ void Diagnostics::add(Diagnostic diagnostic, std::size_t& count) {
   const auto is_same = [&](const Diagnostic& kept) {
     return kept.location == diagnostic.location && kept.message == diagnostic.message;
   };
-  if (++count <= max_kept && std::ranges::none_of(kept_, is_same)) kept_.push_back(std::move(diagnostic));
+  if (count <= max_kept && std::ranges::none_of(kept_, is_same) && ++count <= max_kept)
+    kept_.push_back(std::move(diagnostic));
 }
 
 std::vector<Diagnostic> Diagnostics::sorted() const {
@@ -96,8 +90,8 @@ std::string excerpt(const Location& location) {
 
   const std::string number = fmt::format("{:>5}", span.line);
   return fmt::format("{} | {}{}{}{}\n", number, before, marked, after, rest.empty() ? "" : "...") +
-         fmt::format("{:{}} | {}{:~<{}}\n", "", number.size(), std::string(width(before), ' '), "^",
-                     std::max<std::size_t>(width(marked), 1));
+         fmt::format("{:{}} | {}{:~<{}}\n", "", number.size(), std::string(count_characters(before), ' '), "^",
+                     std::max<std::size_t>(count_characters(marked), 1));
 }
 
 std::string render(const Diagnostic& diagnostic) {

@@ -29,8 +29,8 @@ class Diagnostics {
 
   std::size_t error_count() const { return errors_; }
   bool has_errors() const { return errors_ > 0; }
-  bool is_full() const { return errors_ > max_kept; }
-  bool has_dropped_some() const { return is_full() || warnings_ > max_kept; }
+  bool is_full() const { return distinct_errors_ > max_kept; }
+  bool has_dropped_some() const { return is_full() || distinct_warnings_ > max_kept; }
   // File by file, in the order of their lines.
   std::vector<Diagnostic> sorted() const;
 
@@ -39,7 +39,9 @@ class Diagnostics {
 
   std::vector<Diagnostic> kept_;
   std::size_t errors_ = 0;
-  std::size_t warnings_ = 0;
+  // These stop one past `max_kept`.
+  std::size_t distinct_errors_ = 0;
+  std::size_t distinct_warnings_ = 0;
 };
 
 // A value that cannot be used, and what to write instead. Whoever knows where the value stood adds the place.

@@ -2,14 +2,9 @@
 
 #include <algorithm>
 
+#include "grammar/text/text.h"
+
 namespace postern::grammar {
-namespace {
-
-std::uint32_t count_characters(std::string_view text) {
-  return static_cast<std::uint32_t>(std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; }));
-}
-
-}  // namespace
 
 Source::Source(std::string name, std::string bytes) : name_(std::move(name)), text_(std::move(bytes)) {
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
@@ -31,11 +26,19 @@ std::string_view Source::line(std::uint32_t number) const {
   return std::string_view(text_).substr(start, end - start);
 }
 
+std::string_view Source::at(const Span& span) const {
+  std::string_view rest = line(span.line);
+  rest.remove_prefix(first_characters(rest, span.column - 1).size());
+  return first_characters(rest, span.length);
+}
+
 Span Source::span_of(std::string_view part) const {
   const auto offset = static_cast<std::uint32_t>(part.data() - text_.data());
   const auto number = static_cast<std::uint32_t>(std::ranges::upper_bound(line_starts_, offset) - line_starts_.begin());
   const std::string_view before = line(number).substr(0, offset - line_starts_[number - 1]);
   return {number, count_characters(before) + 1, count_characters(part.substr(0, part.find('\n')))};
 }
+
+Location whole_file(std::string name) { return {std::make_shared<const Source>(std::move(name), "")}; }
 
 }  // namespace postern::grammar

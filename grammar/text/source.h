@@ -27,6 +27,8 @@ class Source {
   std::uint32_t line_count() const { return static_cast<std::uint32_t>(line_starts_.size()); }
   // Without its line end. Empty if there is no such line.
   std::string_view line(std::uint32_t number) const;
+  // The characters of a span, as far as its line has them.
+  std::string_view at(const Span& span) const;
   // The span of `part`, which must be a view into text(). It is cut off at the end of its first line.
   Span span_of(std::string_view part) const;
 
@@ -42,5 +44,8 @@ struct Location {
 
   bool operator==(const Location&) const = default;
 };
+
+// For what concerns a file as a whole, which need not have been read.
+Location whole_file(std::string name);
 
 }  // namespace postern::grammar

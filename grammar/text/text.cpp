@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bitset>
+#include <charconv>
 #include <numeric>
 
 #include <boost/locale/utf.hpp>
@@ -55,6 +56,29 @@ std::string shift_letters(std::string_view text, char from, char to) {
 
 }  // namespace
 
+std::uint32_t count_characters(std::string_view text) {
+  return static_cast<std::uint32_t>(text.size() - std::ranges::count_if(text, continues_character));
+}
+
+std::string_view first_characters(std::string_view text, std::size_t count) {
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if ((i == 0 || !continues_character(text[i])) && count-- == 0) return text.substr(0, i);
+  }
+  return text;
+}
+
+std::string shortened(std::string_view text, std::size_t max_bytes) {
+  if (text.size() <= max_bytes) return std::string(text);
+  while (max_bytes > 0 && continues_character(text[max_bytes])) --max_bytes;
+  return std::string(text.substr(0, max_bytes)) + "...";
+}
+
+std::optional<std::uint64_t> whole_number(std::string_view text) {
+  std::uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+}
+
 std::optional<std::size_t> find_invalid_utf8(std::string_view bytes) {
   for (std::string_view rest = bytes; !rest.empty();) {
     const std::size_t offset = bytes.size() - rest.size();
@@ -96,6 +120,38 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
     start = std::find_if_not(end, text.end(), separates);
   }
   return parts;
+}
+
+std::vector<std::string_view> split_at_each(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (std::size_t start = 0, end = 0; end != npos; start = end + 1) {
+    end = text.find(separator, start);
+    parts.push_back(text.substr(start, end - start));
+  }
+  return parts;
+}
+
+bool is_listed(std::string_view list, std::string_view name, char separator) {
+  if (name.empty() || name.find(separator) != npos) return false;
+  for (auto at = list.find(name); at != npos; at = list.find(name, at + 1)) {
+    const auto end = at + name.size();
+    if ((at == 0 || list[at - 1] == separator) && (end == list.size() || list[end] == separator)) return true;
+  }
+  return false;
+}
+
+std::string_view without_blanks(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  return text.substr(0, text.find_last_not_of(" \t") + 1);
+}
+
+std::string single_quoted(std::string_view text) {
+  return fmt::format("'{}'", fmt::join(split_at_each(text, '\''), R"('\'')"));
+}
+
+std::string shell_word(std::string_view text) {
+  constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:=@%+,";
+  return !text.empty() && text.find_first_not_of(plain) == npos ? std::string(text) : single_quoted(text);
 }
 
 std::optional<std::string_view> near_miss(std::string_view word, const std::vector<std::string_view>& candidates) {

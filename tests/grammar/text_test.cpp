@@ -11,6 +11,20 @@ TEST(Text, NothingThatIsPrintedCanControlATerminal) {
   EXPECT_EQ(printable("é\x1b[2J\n\xff\xe2\x80\xae\xc2\x9b"), "é\\x1b[2J\\n\\xff\\u202e\\u009b");
 }
 
+TEST(Text, IsCutOnlyBetweenCharacters) {
+  EXPECT_EQ(first_characters("éab", 2), "éa");
+  EXPECT_EQ(shortened("aéb", 2), "a...");
+  EXPECT_EQ(shortened("\x80\x80\x80", 2), "...");
+}
+
+TEST(Diagnostics, ARepeatedErrorHidesNoOther) {
+  Diagnostics diagnostics;
+  const Location place = whole_file("f");
+  for (std::size_t i = 0; i <= Diagnostics::max_kept; ++i) diagnostics.error(place, "one");
+  diagnostics.error(place, "two");
+  EXPECT_EQ(render(diagnostics), "f: error: one\nf: error: two\n");
+}
+
 TEST(Text, OnlyANearMissIsSuggested) {
   EXPECT_EQ(near_miss("Wirte", {"read", "write"}), "write");
   EXPECT_EQ(near_miss("open", {"read", "write"}), std::nullopt);
