@@ -9,6 +9,7 @@ namespace postern::policy::shell {
 
 // Where a word was written, and the variables, links and folders that its value came through.
 struct Trail;
+using TrailPointer = std::shared_ptr<const Trail>;
 
 // Stands for any run of characters that is known only at run time. No real argument holds a NUL.
 inline constexpr char unknown_text = '\0';

@@ -19,21 +19,26 @@ struct Trail {
   std::shared_ptr<const Trail> earlier;
 };
 
+// `argument` with one more step on its trail.
+inline Argument with_step(Argument argument, std::string step) {
+  const std::string_view word = argument.trail ? argument.trail->word : std::string_view();
+  argument.trail = std::make_shared<const Trail>(Trail{word, std::move(step), std::move(argument.trail)});
+  return argument;
+}
+
 struct FileEffect {
   Access access = Access::read;
   // Absolute and normal: as it was named, then where its links lead. A path with an unknown part stands alone, and
   // starts with `unknown_text` if even its folder is unknown.
   std::vector<std::string> paths;
-  bool with_contents = false;  // For a path with an unknown part: all that lies below it is meant too.
-  std::string doubt;           // If the text only may do this, why: "`tool` is given its name".
-  std::string exclusion;       // The words that would leave this file out of a recursive command.
+  std::string doubt;      // If the text only may do this, why: "`tool` is given its name".
+  std::string exclusion;  // The words that would leave this file out of a recursive command.
   std::shared_ptr<const Trail> trail;
 };
 
 struct ExecEffect {
   std::span<const Argument> words;
   std::vector<std::string> paths;  // As in ExecAction.
-  std::string doubt;
 };
 
 class EffectSink {

@@ -56,18 +56,12 @@ std::shared_ptr<const Trail> trail_at(const Place& place, const Argument& path) 
 
 }  // namespace
 
-Argument with_step(Argument argument, std::string step) {
-  const std::string_view word = argument.trail ? argument.trail->word : std::string_view();
-  argument.trail = std::make_shared<const Trail>(Trail{word, std::move(step), std::move(argument.trail)});
-  return argument;
-}
-
 class FileEffects::Implementation {
  public:
   Implementation(const Surroundings& surroundings, EffectSink& sink)
       : surroundings_(surroundings), sink_(sink), files_(surroundings.files), walker_(files_) {}
 
-  void touch(const Place& place, Access access, const Argument& path, Links links, bool with_contents = false) {
+  void touch(const Place& place, Access access, const Argument& path, Links links) {
     const std::string full = absolute(place, path.text);
     if (access == Access::write && reopens_input(full)) return touch_anything(place, access, path);
     if (path.text.empty() || is_stream(full) || (is_known(full) && path.text.size() >= PATH_MAX)) return;
@@ -75,7 +69,6 @@ class FileEffects::Implementation {
     if (!is_known(full)) {
       if (is_harmless_for_any_number(place, access, path)) return;
       effect.paths = {full.starts_with('/') ? without_dots(full) : full};
-      effect.with_contents = with_contents;
       return sink_.touch(effect);
     }
     effect.paths = readings(files_, full, links);
@@ -106,7 +99,7 @@ class FileEffects::Implementation {
     const std::optional<Node> start = start_of(place, from, descent);
     if (!start || !start->is_folder || !is_known(absolute(place, to.text))) {
       touch_tree(place, Access::read, from, descent);
-      touch(place, Access::write, to, Links::followed, true);
+      touch(place, Access::write, to, Links::followed);
       const auto target = start && start->is_link ? files_.link_target(start->paths.back()) : std::nullopt;
       if (target) note_link(place, to, *target);
       return;
@@ -275,7 +268,7 @@ class FileEffects::Implementation {
                       const std::optional<Node>& start) {
     if (start && start->is_link && access == Access::read) return;
     if (start && descent.takes && !descent.takes(start->entry())) return;
-    touch(place, access, path, descent.at_start, true);
+    touch(place, access, path, descent.at_start);
   }
 
   void touch_node(const Place& place, Access access, const Argument& start, const Descent& descent, const Node& node) {
@@ -389,6 +382,12 @@ std::optional<Paths> FileEffects::glob(const Place& place, const std::string& pa
 Paths FileEffects::find_program(const Place& place, const std::string& word,
                                 const std::optional<std::string>& search_path) {
   return implementation_->find_program(place, word, search_path ? *search_path : implementation_->search_path());
+}
+
+std::optional<std::string> FileEffects::repository_top(std::string folder) const {
+  if (!can_enter(folder)) return std::nullopt;
+  while (!folder.empty() && !exists(folder + "/.git")) folder.resize(folder.rfind('/'));
+  return folder.empty() ? std::nullopt : std::optional(folder);
 }
 
 }  // namespace postern::policy::shell

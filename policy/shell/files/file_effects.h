@@ -12,9 +12,6 @@
 
 namespace postern::policy::shell {
 
-// `argument` with one more step on its trail.
-Argument with_step(Argument argument, std::string step);
-
 // Where a command runs.
 struct Place {
   std::string folder;  // Absolute, or with unknown parts. Just `unknown_text` if nothing is known.
@@ -28,7 +25,7 @@ struct GlobOptions {
   bool ignores_case = false;
 };
 
-// Past its limit of entries it tells the sink that it has lost track.
+// Past its limit of entries, a descent tells the sink that it has lost track, and a glob or a list is unknown.
 class FileEffects {
  public:
   FileEffects(const Surroundings& surroundings, EffectSink& sink);
@@ -55,6 +52,8 @@ class FileEffects {
   bool exists(const std::string& path) const;
   // Whether `folder` is there, and the text has done nothing that could take it away.
   bool can_enter(const std::string& folder) const;
+  // The nearest folder from this real one up that has a `.git`, if that can be known.
+  std::optional<std::string> repository_top(std::string folder) const;
   // The sorted matches of a pattern in fnmatch's syntax (a backslash quotes; extglob works), named as the shell would
   // name them. Nothing if they cannot be known.
   std::optional<std::vector<std::string>> glob(const Place& place, const std::string& pattern, GlobOptions options);

@@ -19,21 +19,17 @@ namespace postern::policy::shell {
 namespace {
 
 using grammar::printable;
-using TrailPointer = std::shared_ptr<const Trail>;
 
 constexpr std::size_t most_exclusions = 8;
 constexpr std::size_t most_steps = 12;
 
 // They start no program, so `default.exec` has nothing to say about them.
 bool is_builtin(std::string_view name) {
-  static const auto names = grammar::split(
-      ". : [ alias bg break builtin cd command continue declare dirs disown echo eval exec exit export false fg "
-      "getopts "
-      "hash jobs kill let local mapfile popd printf pushd pwd read readarray readonly return set shift shopt source "
-      "test "
-      "trap true type typeset ulimit umask unalias unset wait",
-      " ");
-  return std::ranges::binary_search(names, name);
+  return grammar::is_listed(
+      ". : [ alias bg break builtin caller cd command continue declare dirs disown echo eval exec "
+      "exit export false fg getopts hash help jobs kill let local mapfile popd printf pushd pwd read readarray "
+      "readonly return set shift shopt source test times trap true type typeset ulimit umask unalias unset wait",
+      name);
 }
 
 bool names_project_folder(std::string_view word) {
@@ -111,7 +107,7 @@ class Verdicts final : public EffectSink {
     Decision decision = builtin ? decide_by_rules(policy_, action) : decide(policy_, action);
     Answer answer{std::move(action), std::move(decision)};
     if (survey_ != nullptr) list_command(answer, effect, builtin);
-    note_command(std::move(answer), effect.doubt, program.trail);
+    note_command(std::move(answer), program.trail);
 
     if (std::ranges::all_of(effect.words, &Argument::is_known)) return;
     std::vector<std::string> names{program.text};
@@ -126,7 +122,7 @@ class Verdicts final : public EffectSink {
     for (const Argument& word : words) text.append(text.empty() ? "" : " ").append(with_placeholders(word.text));
     Action action{ExecAction{{std::move(text)}}, surroundings_.time, question_.fields};
     Decision decision = decide_by_rules(policy_, action);
-    note_command({std::move(action), std::move(decision)}, {}, words.front().trail);
+    note_command({std::move(action), std::move(decision)}, words.front().trail);
     if (!std::ranges::all_of(words, &Argument::is_known)) note_risk(words, {});
   }
 
@@ -190,11 +186,11 @@ class Verdicts final : public EffectSink {
                  .trail = trail};
   }
 
-  void note_command(Answer answer, const std::string& doubt, const TrailPointer& trail) {
-    if (Objection* noted = note(std::move(answer), doubt, trail)) {
+  void note_command(Answer answer, const TrailPointer& trail) {
+    if (Objection* noted = note(std::move(answer), {}, trail)) {
       const auto& words = std::get<ExecAction>(noted->answer->action.subject).words;
       const std::string command = brief(fmt::format("{}", fmt::join(words, " ")));
-      describe(*noted, fmt::format("it {} `{}`", doubt.empty() ? "runs" : "may run", command), doubt);
+      describe(*noted, fmt::format("it runs `{}`", command), {});
     }
   }
 

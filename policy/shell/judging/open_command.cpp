@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <set>
 
+#include "grammar/text/text.h"
 #include "policy/decide/known_options.h"
 #include "policy/ir/setting.h"
 
 namespace postern::policy::shell {
 namespace {
-
-constexpr auto npos = std::string_view::npos;
 
 // Whether some values make `text` match. When both sides have wildcards, only their ends can disagree.
 bool may_match(const TextGlob& glob, std::string_view text) {

@@ -12,7 +12,6 @@ namespace postern::policy::shell::programs {
 namespace {
 
 using grammar::split;
-constexpr auto npos = std::string_view::npos;
 constexpr std::string_view repeats = "...";
 
 // In the order of `Role`.
@@ -259,15 +258,6 @@ void index_options(Call& call) {
 
 }  // namespace
 
-bool is_listed(std::string_view list, std::string_view name, char separator) {
-  if (name.empty() || name.find(separator) != npos) return false;
-  for (auto at = list.find(name); at != npos; at = list.find(name, at + 1)) {
-    const auto end = at + name.size();
-    if ((at == 0 || list[at - 1] == separator) && (end == list.size() || list[end] == separator)) return true;
-  }
-  return false;
-}
-
 bool Item::is(std::string_view spellings) const {
   while (!option.empty()) {
     const auto comma = spellings.find(',');
@@ -292,9 +282,7 @@ std::vector<Item> Call::given(std::string_view spellings) const {
 }
 
 void Call::give_up(std::string reason, Machine& machine) const {
-  Argument text = unknown();
-  text.trail = std::make_shared<const Trail>(Trail{text.trail ? text.trail->word : "", std::move(reason), text.trail});
-  machine.run_script(text, {}, {});
+  machine.run_script(with_step(unknown(), std::move(reason)), {}, {});
 }
 
 std::vector<Argument> Call::operands(Role role) const {

@@ -5,10 +5,13 @@
 #include <string_view>
 #include <vector>
 
+#include "grammar/text/text.h"
 #include "policy/shell/argument.h"
 #include "policy/shell/programs/table.h"
 
 namespace postern::policy::shell::programs {
+
+using grammar::is_listed;
 
 enum class Role {
   text,        // Opens nothing. A path that is only looked at is text too.
@@ -70,8 +73,5 @@ struct Call {
 
 // Throws std::logic_error if the entry is malformed.
 Call read_call(std::string_view name, const Program& program, std::span<const Argument> words);
-
-// Whether `name` is among the `separator`-separated parts of `list`.
-bool is_listed(std::string_view list, std::string_view name, char separator = ' ');
 
 }  // namespace postern::policy::shell::programs

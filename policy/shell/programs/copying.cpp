@@ -11,8 +11,6 @@
 namespace postern::policy::shell::programs {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 struct Transfer {
   Argument from;
   Argument to;
@@ -167,6 +165,7 @@ void run_cp(const Call& call, Machine& machine) {
   const Descent descent{.at_start = call.has("-H") ? Links::followed : below, .below = below};
   for (const auto& [from, to] : transfers(call, call.operands(), machine)) {
     write_backup(call, to, machine);
+    if (call.has("--link")) machine.write_tree(from, descent);  // As for `ln`.
     if (call.has("--symbolic-link")) {
       machine.make_link(to, from);
     } else if (is_recursive || call.has("--no-dereference")) {

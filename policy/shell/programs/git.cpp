@@ -11,28 +11,31 @@
 namespace postern::policy::shell::programs {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 using TreeUse = void (Machine::*)(const Argument&, const Descent&);
 
 bool is_whole_tree(const Argument& pathspec) { return is_listed(". ./ :/ *", pathspec.text); }
+
+Argument from_top(const Argument& path, Machine& machine) {
+  return from_folder(machine.repository_top({".", false, path.trail}), path);
+}
 
 void use_pathspec(const Argument& pathspec, TreeUse use, Machine& machine) {
   const std::string& text = pathspec.text;
   if (text.starts_with(":!") || text.starts_with(":^") || text.starts_with(":(exclude")) return;
   if (text.starts_with(":(")) return machine.mention(pathspec.with_text(text.substr(text.find(')') + 1)));
   const Argument path = after_prefix(pathspec, ":/").value_or(pathspec);
+  const auto placed = [&](const Argument& start) { return text.starts_with(":/") ? from_top(start, machine) : start; };
   Descent descent = leaving_out([](const TreeEntry& entry) { return entry.name == ".git"; });
   descent.at_start = Links::kept;
   const auto wildcard = path.text.find_first_of("*?[");
-  if (wildcard == npos || !path.is_known()) return (machine.*use)(path, descent);
+  if (wildcard == npos || !path.is_known()) return (machine.*use)(placed(path), descent);
   const Argument pattern{std::string(without_leading_dot(path.text))};
   // After -C, the entries' paths start with that folder.
   descent.takes = [&](const TreeEntry& entry) {
     return !entry.is_folder && tail_matches(pattern, entry.path, FNM_LEADING_DIR);
   };
   const auto slash = path.text.rfind('/', wildcard);
-  (machine.*use)(path.with_text(slash == npos ? "." : path.text.substr(0, slash + 1)), descent);
+  (machine.*use)(placed(path.with_text(slash == npos ? "." : path.text.substr(0, slash + 1))), descent);
 }
 
 void run_config(const Call& call, Machine& machine) {
@@ -45,8 +48,9 @@ void run_config(const Call& call, Machine& machine) {
   if (!writes) return;
   if (file != nullptr) return machine.write(*file, Links::followed);
   if (call.has("--system")) return machine.write(call.word("/etc/gitconfig"), Links::followed);
-  machine.write(call.has("--global") ? inside(call.unknown(), ".gitconfig") : call.word(".git/config"),
-                Links::followed);
+  machine.write(
+      call.has("--global") ? inside(call.unknown(), ".gitconfig") : from_top(call.word(".git/config"), machine),
+      Links::followed);
 }
 
 void run_rm(const Call& call, Machine& machine) {
@@ -72,8 +76,8 @@ void run_apply(const Call& call, Machine& machine) {
 
 // A line range is `START,END:FILE` or `:FUNCTION:FILE`.
 void run_log(const Call& call, Machine& machine) {
-  for (const auto& item : call.items) {
-    if (item.is("-L")) machine.read(item.value.with_text(item.value.text.substr(item.value.text.rfind(':') + 1)));
+  for (const auto& item : call.given("-L")) {
+    machine.read(item.value.with_text(item.value.text.substr(item.value.text.rfind(':') + 1)));
   }
 }
 
@@ -111,7 +115,7 @@ constexpr auto table = std::to_array<Program>({
     {"git/diff git/diff-tree git/diff-index git/diff-files",
      "* --name-only,--name-status,--stat,--numstat,--shortstat,--quiet,-s,--no-patch -p,-u,--patch "
      "--no-index " DIFF_OPTIONS,
-     "?--no-index tree... | ?-p pathspec... | ?--stat text... | pathspec..."},
+     "?--no-index tree... | ?-p,-U pathspec... | ?--stat text... | pathspec..."},
     {"git/log git/whatchanged", "* -p,-u,--patch,-c,--cc --stat --all -L=text " DIFF_OPTIONS LOG_OPTIONS,
      "?-p,-U pathspec... | text...", run_log},
     {"git/blame git/annotate", "* -L,--date,--ignore-rev=text -S,--contents,--ignore-revs-file=read -M,-C=?text",
@@ -160,7 +164,9 @@ void read_pathspec(const Argument& pathspec, Machine& machine) {
   const auto colon = text.rfind(':');
   const bool is_magic = text.starts_with(':') && text.find_first_of("!^(/") == 1;
   if (colon == npos || is_magic) return use_pathspec(pathspec, &Machine::read_tree, machine);
-  if (colon + 1 < text.size()) machine.read(pathspec.with_text(text.substr(colon + 1)));
+  const Argument path = pathspec.with_text(text.substr(colon + 1));
+  if (path.text.empty()) return;
+  machine.read(path.text.starts_with("./") || path.text.starts_with("../") ? path : from_top(path, machine));
 }
 
 void write_pathspec(const Argument& pathspec, Machine& machine) {

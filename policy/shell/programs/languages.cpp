@@ -2,13 +2,12 @@
 #include <algorithm>
 #include <array>
 
+#include "grammar/text/text.h"
 #include "policy/shell/programs/handlers.h"
 #include "policy/shell/programs/paths.h"
 
 namespace postern::policy::shell::programs {
 namespace {
-
-constexpr auto npos = std::string_view::npos;
 
 // Finds the commands of a sed script that open files or start programs.
 class SedScript {

@@ -38,6 +38,7 @@ struct Descent {
 // How a wrapper starts its command.
 struct Launch {
   std::optional<Argument> folder;
+  std::vector<std::string> unset;
   std::vector<std::pair<std::string, Argument>> variables;
   bool clears_environment = false;
   bool keeps_input = true;
@@ -64,6 +65,8 @@ class Machine {
   // Looking is no effect. `list` gives what a descent takes, or nothing if that cannot be known.
   virtual bool is_folder(const Argument& path) = 0;
   virtual std::optional<std::vector<Argument>> list(const Argument& path, const Descent& descent) = 0;
+  // The nearest folder from `folder` up that has a `.git`, or else `folder` itself. It is absolute, or unknown.
+  virtual Argument repository_top(const Argument& folder) = 0;
 
   virtual void run(std::span<const Argument> words, const Launch& launch) = 0;
   // In a new shell. `parameters` starts at $0.

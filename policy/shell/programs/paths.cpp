@@ -4,10 +4,11 @@
 
 #include <charconv>
 
+#include "grammar/text/text.h"
+
 namespace postern::policy::shell::programs {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
 constexpr std::string_view name_characters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
 
 }  // namespace
@@ -96,7 +97,7 @@ std::string pattern_word(std::string_view name, std::string_view before, std::st
   }
   pattern += after;
   if (pattern.find_first_not_of(std::string(name_characters) + "./-") == npos) return pattern;
-  return "'" + replace_all(pattern, "'", "'\\''") + "'";
+  return grammar::single_quoted(pattern);
 }
 
 Descent leaving_out(const std::function<bool(const TreeEntry&)>& leaves_out) {

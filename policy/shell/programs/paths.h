@@ -57,6 +57,7 @@ class InFolder final : public Machine {
   std::optional<std::vector<Argument>> list(const Argument& /*path*/, const Descent& /*descent*/) override {
     return std::nullopt;
   }
+  Argument repository_top(const Argument& folder) override { return outer_.repository_top(at(folder)); }
   void run(std::span<const Argument> words, const Launch& launch) override { outer_.run(words, moved(launch)); }
   void run_script(const Argument& text, std::span<const Argument> parameters, const Launch& launch) override {
     outer_.run_script(text, parameters, moved(launch));

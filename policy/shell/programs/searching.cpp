@@ -13,8 +13,6 @@
 namespace postern::policy::shell::programs {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 bool has_contents(const TreeEntry& entry, Links below) {
   return !entry.is_folder && (!entry.is_link || entry.depth == 0 || below == Links::followed);
 }
@@ -37,15 +35,16 @@ bool grep_takes(const std::vector<Item>& filters, const TreeEntry& entry) {
   return takes;
 }
 
-// The patterns that `{a,b}` stands for. More than one pair of braces is not followed.
-std::vector<std::string> alternatives(const std::string& glob) {
+// The patterns that `{a,b}` stands for. More than one pair of braces is not followed. Only some versions of rg take an
+// empty alternative, so it counts where it includes.
+std::vector<std::string> alternatives(const std::string& glob, bool includes = true) {
   const auto open = glob.find('{');
   const auto close = glob.find('}');
   if (open == npos) return {glob};
   if (close == npos || close < open || glob.find('{', open + 1) != npos) return {{unknown_text}};
   std::vector<std::string> globs;
-  for (const auto part : grammar::split(std::string_view(glob).substr(open + 1, close - open - 1), ",")) {
-    globs.push_back(glob.substr(0, open) + std::string(part) + glob.substr(close + 1));
+  for (const auto part : grammar::split_at_each(std::string_view(glob).substr(open + 1, close - open - 1), ',')) {
+    if (includes || !part.empty()) globs.push_back(glob.substr(0, open) + std::string(part) + glob.substr(close + 1));
   }
   return globs;
 }
@@ -91,7 +90,9 @@ class RgFilter {
       const auto excluded = after_prefix(item.value, "!");
       const int flags = item.is("--iglob") || call.has("--glob-case-insensitive") ? FNM_CASEFOLD : 0;
       has_includes_ = has_includes_ || !excluded;
-      for (auto& glob : alternatives(excluded.value_or(item.value).text)) globs_.push_back({glob, !excluded, flags});
+      for (auto& glob : alternatives(excluded.value_or(item.value).text, !excluded)) {
+        globs_.push_back({glob, !excluded, flags});
+      }
     }
     std::ranges::reverse(globs_);  // The last that matches decides.
     for (const auto& item : call.given("--type")) {

@@ -85,7 +85,7 @@ constexpr auto table = std::to_array<Program>({
      "?-R ?--reference retouch... | ?-R text retouch... | ?--reference write... | ?-h text remove... | text write..."},
     {"cp",
      "* " DESTINATION_OPTIONS "-r,-R,--recursive -a,--archive -L,--dereference -H -P,-d,--no-dereference "
-     "-s,--symbolic-link --parents --remove-destination --no-preserve,--sparse=text",
+     "-s,--symbolic-link -l,--link --parents --remove-destination --no-preserve,--sparse=text",
      "own...", run_cp},
     {"install",
      "* " DESTINATION_OPTIONS "-d,--directory -m,--mode,-o,--owner,-g,--group=text --strip --strip-program=script",
@@ -157,7 +157,7 @@ constexpr auto table = std::to_array<Program>({
     {"jq gojq jaq",
      "* -f,--from-file --arg,--argjson=text+text --slurpfile,--rawfile,--argfile=text+read --args,--jsonargs "
      "--indent=text -L=any --slurp,--raw-output,--raw-input",
-     "?-f read... | ?--args text... | text read..."},
+     "?-f read... | ?--args text any... | text read..."},
     {"yq", "* -i,--inplace,--in-place -o,-p,-I,--output-format,--input-format,--indent=text --from-file=read",
      "?1 any | ?-i ?2 any edit | ?-i any any edit... | ?2 any read | any any read..."},
     {"python pypy", ":ordered :versioned -c,-m=code -W,-X=any -u,-B,-E,-I,-O,-S,-s,-q,-v,-V",
@@ -224,7 +224,8 @@ constexpr auto table = std::to_array<Program>({
      "read..."},
 
     // Wrappers.
-    {"sh bash dash zsh ksh ash mksh", ":ordered * -c -s -o,-O=text --rcfile,--init-file=read", "own...", run_shell},
+    {"sh bash dash zsh ksh ash mksh", ":ordered * -c -s -o=text -O=text --rcfile,--init-file=read", "own...",
+     run_shell},
     {"env",
      ":ordered * -i,--ignore-environment -u,--unset=text -C,--chdir=chdir -S,--split-string=text -a,--argv0=text",
      "own...", run_env},

@@ -8,8 +8,6 @@
 namespace postern::policy::shell::programs {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 // Moves the leading NAME=VALUE words into `launch`, and returns the rest.
 std::span<const Argument> take_variables(std::span<const Argument> words, Launch& launch) {
   for (; !words.empty() && !words[0].may_split; words = words.subspan(1)) {
@@ -80,7 +78,7 @@ void run_env(const Call& call, Machine& machine) {
   Launch launch{.clears_environment = call.has("-i")};
   std::vector<Argument> words;
   for (const auto& item : call.items) {
-    if (item.is("-u")) launch.variables.emplace_back(item.value.text, call.word({}));
+    if (item.is("-u")) launch.unset.push_back(item.value.text);
     if (item.is("-S")) {
       // env has variables and escapes of its own.
       if (item.value.text.find_first_of("$\\") != npos) return machine.run_script(call.unknown(), {}, launch);
@@ -122,11 +120,16 @@ void run_joined(const Call& call, Machine& machine) {
 }
 
 void run_shell(const Call& call, Machine& machine) {
+  for (const auto& option : call.given("-O")) {
+    if (option.value.text != "extglob") call.give_up("the shell is started with `-O`", machine);
+  }
   auto words = call.operands();
   if (!words.empty() && words[0].text.starts_with('+')) {
     // `+e` and `+o NAME` are options too, and more may follow them.
     words[0].text[0] = '-';
-    if (call.has("-c")) words.insert(words.begin(), call.word("-c"));
+    for (const char* mode : {"-c", "-s"}) {
+      if (call.has(mode)) words.insert(words.begin(), call.word(mode));
+    }
     words.insert(words.begin(), call.program);
     return machine.run(words, {});
   }

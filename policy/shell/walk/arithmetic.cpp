@@ -3,13 +3,13 @@
 #include <array>
 #include <charconv>
 
+#include "grammar/text/text.h"
 #include "policy/shell/walk/shell.h"
 
 namespace postern::policy::shell {
 namespace {
 
 using Number = std::optional<long>;
-constexpr auto npos = std::string_view::npos;
 
 struct Operator {
   std::string_view sign;
@@ -56,8 +56,9 @@ constexpr auto operators = std::to_array<Operator>({
     {"%", 10, [](long a, long b) { return b == 0 ? Number() : Number(a % b); }},
 });
 
+bool is_small(Number number) { return number > -largest && number < largest; }
+
 Number apply(const Operator& operation, Number left, Number right) {
-  const auto is_small = [](Number number) { return number > -largest && number < largest; };
   return is_small(left) && is_small(right) ? operation.apply(*left, *right) : Number();
 }
 
@@ -152,12 +153,11 @@ class Expression {
     const Number value = unary();
     if (!value || sign == '+') return value;
     if (sign == '!') return truth(*value == 0);
-    return sign == '-' ? -*value : ~*value;
+    if (sign == '~') return ~*value;
+    return is_small(value) ? Number(-*value) : Number();
   }
 
-  static Number plus(Number number, long step) {
-    return number && *number < largest ? Number(*number + step) : Number();
-  }
+  static Number plus(Number number, long step) { return is_small(number) ? Number(*number + step) : Number(); }
 
   // A number or a variable, with the assignment that follows it. `step` is that of a `++` or `--` before it.
   Number operand(long step) {

@@ -9,8 +9,6 @@
 namespace postern::policy::shell {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 Words operands_of(Words words) { return words.subspan(words.size() > 1 && words[1].text == "--" ? 2 : 1); }
 bool is_option(const Argument& word) { return word.text.size() > 1 && word.text[0] == '-'; }
 

@@ -1,6 +1,7 @@
 // Branches, loops and the other compound commands. Every branch is walked, whatever its condition.
 #include <algorithm>
 
+#include "grammar/text/text.h"
 #include "policy/shell/walk/shell.h"
 
 namespace postern::policy::shell {
@@ -169,7 +170,7 @@ class Compound {
     for (std::size_t at = 0; at + 1 < words.size(); ++at) {
       const std::string& sign = words[at].text;
       if (sign == "-v") check_reference(shell_, words[at + 1]);
-      if (at == 0 || sign.size() != 3 || std::string_view("-eq -ne -lt -le -gt -ge").find(sign) == sign.npos) continue;
+      if (at == 0 || !grammar::is_listed("-eq -ne -lt -le -gt -ge", sign)) continue;
       evaluate(shell_, words[at - 1]);
       evaluate(shell_, words[at + 1]);
     }

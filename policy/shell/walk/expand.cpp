@@ -1,6 +1,7 @@
 // A word's expansions, in bash's order: braces; tildes, parameters and substitutions; splitting; globs.
 #include <algorithm>
 
+#include "grammar/text/text.h"
 #include "policy/shell/walk/braces.h"
 #include "policy/shell/walk/shell.h"
 
@@ -8,7 +9,6 @@ namespace postern::policy::shell {
 namespace {
 
 using Kind = Segment::Kind;
-constexpr auto npos = std::string_view::npos;
 
 // The length of the `name=` or `name+=` that `text` starts with, or 0.
 std::size_t assignment_length(std::string_view text) {

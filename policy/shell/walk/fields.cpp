@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "grammar/text/text.h"
+
 namespace postern::policy::shell {
 namespace {
-
-constexpr auto npos = std::string_view::npos;
 
 void add_text(Field& field, std::string_view text, const Segment& from, bool only_numbers) {
   const bool quoted = from.kind == Segment::Kind::quoted;

@@ -8,8 +8,6 @@
 
 namespace postern::policy::shell {
 
-using TrailPointer = std::shared_ptr<const Trail>;
-
 // A new trail for the same word as `word`. It forgets `earlier` if that is long, so no chain grows without end.
 TrailPointer extend(const TrailPointer& word, std::string step, const TrailPointer& earlier);
 // The start of `text`, for a step of a trail.

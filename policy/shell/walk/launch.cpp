@@ -1,6 +1,7 @@
 // Programs: the Machine that the knowledge of programs acts on.
 #include <algorithm>
 
+#include "grammar/text/text.h"
 #include "policy/shell/walk/shell.h"
 
 namespace postern::policy::shell {
@@ -23,6 +24,10 @@ class ShellMachine : public Machine {
   bool is_folder(const Argument& path) override { return files_.is_folder(at(path), path); }
   std::optional<Arguments> list(const Argument& path, const Descent& descent) override {
     return files_.list(at(path), path, descent);
+  }
+  Argument repository_top(const Argument& folder) override {
+    const std::string real = files_.real_path(at(folder), folder);
+    return folder.with_text(files_.repository_top(real).value_or(real));
   }
   std::optional<Argument> input() override { return shell_.input; }
   bool input_is_data() override { return shell_.input && shell_.input_is_data; }
@@ -75,6 +80,9 @@ class ShellMachine : public Machine {
       shell_.state.assign("PWD", {{folder.items[0].text}});
     }
     if (launch.clears_environment) shell_.state.clear_environment();
+    for (const std::string& name : launch.unset) {
+      if (is_name(name)) shell_.state.set(name, {});
+    }
     for (const auto& [name, value] : launch.variables) {
       if (name.starts_with("BASH_FUNC_")) shell_.sink.lose_track("it passes a function in a variable", value.trail);
       if (!is_name(name)) continue;
@@ -105,8 +113,7 @@ bool is_plain_search(Words words) {
   const auto is_plain = [](const Argument& word) {
     return word.is_known() && word.text != "," &&
            (!word.text.starts_with('-') ||
-            std::string_view(" -name -iname -path -type -maxdepth -mindepth -not -a ").find(" " + word.text + " ") !=
-                std::string_view::npos);
+            grammar::is_listed("-name -iname -path -type -maxdepth -mindepth -not -a", word.text));
   };
   return !words.empty() && words[0].text == "find" && std::ranges::all_of(words, is_plain);
 }

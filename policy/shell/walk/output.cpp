@@ -1,6 +1,7 @@
 // What a command prints, for the few whose output often becomes a path or a script.
 #include <algorithm>
 
+#include "grammar/text/text.h"
 #include "policy/shell/walk/shell.h"
 #include "policy/shell/walk/text_operations.h"
 
@@ -8,7 +9,6 @@ namespace postern::policy::shell {
 namespace {
 
 using Output = std::optional<Argument>;
-constexpr auto npos = std::string_view::npos;
 
 Output line(const std::string& text) { return Argument{text + "\n"}; }
 
@@ -133,10 +133,8 @@ Output git(Shell& shell, Words words) {
   if (!are(words, {"rev-parse", "--show-toplevel"}) || shell.state.has("GIT_DIR") || shell.state.has("GIT_WORK_TREE")) {
     return std::nullopt;
   }
-  std::string folder = shell.files.real_path(place_of(shell), {"."});
-  if (!shell.files.can_enter(folder)) return std::nullopt;
-  while (!folder.empty() && !shell.files.exists(folder + "/.git")) folder.resize(folder.rfind('/'));
-  return folder.empty() ? std::nullopt : line(folder);
+  const auto top = shell.files.repository_top(shell.files.real_path(place_of(shell), {"."}));
+  return top ? line(*top) : std::nullopt;
 }
 
 Output which(Shell& shell, Words words) {

@@ -1,6 +1,7 @@
 // `$name` and `${...}`.
 #include <algorithm>
 
+#include "grammar/text/text.h"
 #include "policy/shell/walk/shell.h"
 #include "policy/shell/walk/text_operations.h"
 
@@ -9,11 +10,6 @@ namespace {
 
 using Kind = Segment::Kind;
 using Prefix = syntax::Parameter::Prefix;
-constexpr auto npos = std::string_view::npos;
-
-bool is_any(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::ranges::find(names, name) != names.end();
-}
 
 Value single(const std::optional<Argument>& item) { return item ? Value{.items = {*item}} : Value{}; }
 
@@ -23,11 +19,11 @@ Value count_of(const Value& list) {
 
 // Bash changes these by itself.
 std::optional<Value> changing_value(const Shell& shell, const std::string& name) {
-  if (is_any(name, {"?", "$", "!", "RANDOM", "SRANDOM", "SECONDS", "EPOCHSECONDS", "LINENO", "BASHPID", "PPID", "UID",
-                    "EUID", "OPTIND", "PIPESTATUS"})) {
+  if (grammar::is_listed("? $ ! RANDOM SRANDOM SECONDS EPOCHSECONDS LINENO BASHPID PPID UID EUID OPTIND PIPESTATUS",
+                         name)) {
     return shell.state.has(name) || name == "PIPESTATUS" ? Value::unknown() : Value::number();
   }
-  if (is_any(name, {"", "-", "FUNCNAME", "DIRSTACK", "COPROC"}) || name.starts_with("BASH_") ||
+  if (name.empty() || grammar::is_listed("- FUNCNAME DIRSTACK COPROC", name) || name.starts_with("BASH_") ||
       (name == "_" && !shell.uses_last_argument)) {
     return Value::unknown();
   }
@@ -67,7 +63,7 @@ class Expansion {
     select();
     if (parameter_.prefix == Prefix::indirect) follow();
     if (parameter_.prefix == Prefix::length) measure();
-    if (is_any(operation_, {":-", "-", ":=", "=", ":+", "+"})) return choose();
+    if (grammar::is_listed(":- - := = :+ +", operation_)) return choose();
     if (operation_ == ":") {
       slice();
     } else if (!operation_.empty() || !parameter_.operand.parts.empty()) {
@@ -191,8 +187,8 @@ class Expansion {
 
   std::optional<std::string> apply(const std::string& text, const std::string& pattern,
                                    const std::string& replacement) {
-    if (is_any(operation_, {"#", "##", "%", "%%"})) return trim(text, operation_, pattern, shell_.budget);
-    if (is_any(operation_, {"^", "^^", ",", ",,"}) && pattern.empty()) return change_case(text, operation_);
+    if (grammar::is_listed("# ## % %%", operation_)) return trim(text, operation_, pattern, shell_.budget);
+    if (grammar::is_listed("^ ^^ , ,,", operation_) && pattern.empty()) return change_case(text, operation_);
     if (!operation_.starts_with('/') || shell_.state.is_on("nocasematch")) return std::nullopt;
     // In `${x///}` the pattern is the slash.
     if (pattern.empty() && operation_ == "//") return std::nullopt;

@@ -1,6 +1,7 @@
 // A simple command: its redirections, its assignments, and the alias, function, built-in or program that it names.
 #include <algorithm>
 
+#include "grammar/text/text.h"
 #include "policy/shell/walk/shell.h"
 
 namespace postern::policy::shell {
@@ -117,11 +118,7 @@ Outcome call_function(Shell& shell, const Value& function, Words words) {
 }
 
 Outcome expand_alias(Shell& shell, Argument text, Words words) {
-  for (const Argument& word : words.subspan(1)) {
-    text.text += " '";
-    for (const char& letter : word.text) text.text += letter == '\'' ? "'\\''" : std::string_view(&letter, 1);
-    text.text += "'";
-  }
+  for (const Argument& word : words.subspan(1)) text.text += " " + grammar::single_quoted(word.text);
   const std::string name = key::alias(words[0].text);
   const SlotPointer alias = shell.state.get(name);
   shell.state.set(name, {});

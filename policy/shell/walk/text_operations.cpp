@@ -10,8 +10,6 @@
 namespace postern::policy::shell {
 namespace {
 
-constexpr auto npos = std::string::npos;
-
 bool can_match(const std::string& text, const std::string& pattern) {
   constexpr std::size_t longest = 1024;
   return text.size() <= longest && pattern.size() <= longest && pattern.find('(') == npos &&

@@ -1,27 +1,25 @@
 // Assignments, and the built-ins that set variables.
 #include <algorithm>
 
+#include "grammar/text/text.h"
 #include "policy/shell/walk/shell.h"
 
 namespace postern::policy::shell {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
-bool is_among(std::string_view names, const std::string& name) { return names.find(" " + name + " ") != npos; }
-
 // Bash or a common program acts on these variables.
 void follow_meaning(Shell& shell, const std::string& name, const Argument& value) {
-  if (is_among(" EDITOR VISUAL PAGER MANPAGER GIT_EDITOR GIT_SEQUENCE_EDITOR GIT_PAGER GIT_SSH GIT_SSH_COMMAND "
-               "GIT_EXTERNAL_DIFF GIT_ASKPASS SSH_ASKPASS PROMPT_COMMAND ",
-               name)) {
+  if (grammar::is_listed(
+          "EDITOR VISUAL PAGER MANPAGER GIT_EDITOR GIT_SEQUENCE_EDITOR GIT_PAGER GIT_SSH GIT_SSH_COMMAND "
+          "GIT_EXTERNAL_DIFF GIT_ASKPASS SSH_ASKPASS PROMPT_COMMAND",
+          name)) {
     capture(shell, [&] { walk_text(shell, value); });
   } else if (name == "BASH_ENV") {
     shell.files.read(place_for(shell, value), value);
   }
-  const bool is_expanded = is_among(" PS0 PS1 PS2 PS4 BASH_ENV ", name) &&
+  const bool is_expanded = grammar::is_listed("PS0 PS1 PS2 PS4 BASH_ENV", name) &&
                            (!value.is_known() || value.text.find("$(") != npos || value.text.find('`') != npos);
-  if (is_expanded || is_among(" BASH_CMDS BASH_ALIASES BASHOPTS SHELLOPTS ", name)) {
+  if (is_expanded || grammar::is_listed("BASH_CMDS BASH_ALIASES BASHOPTS SHELLOPTS", name)) {
     shell.sink.lose_track("it sets " + name + ", which changes what bash runs", value.trail);
   }
 }

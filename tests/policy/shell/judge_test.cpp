@@ -1,52 +1,17 @@
 #include <fstream>
-#include <set>
 
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
 #include "policy/compile/compile_text.h"
 #include "policy/shell/judgement.h"
+#include "tests/policy/shell/world.h"
 
 namespace postern::policy::shell {
 namespace {
 
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
-
-class World final : public FileSystem {
- public:
-  std::optional<std::string> link_target(const std::string& path) const override {
-    return path == "/work/link" ? std::optional(".env") : std::nullopt;
-  }
-  bool is_folder(const std::string& path) const override { return entries(path).has_value(); }
-  bool exists(const std::string& path) const override { return files_.contains(normal_path(path)) || is_folder(path); }
-
-  std::optional<std::vector<FolderEntry>> entries(const std::string& folder) const override {
-    const std::string prefix = normal_path(folder) == "/" ? "/" : normal_path(folder) + "/";
-    std::vector<FolderEntry> found;
-    for (const std::string& file : files_) {
-      if (!file.starts_with(prefix)) continue;
-      const std::size_t end = file.find('/', prefix.size());
-      FolderEntry entry{file.substr(prefix.size(), end - prefix.size())};
-      if (link_target(file)) entry.kind = FolderEntry::Kind::link;
-      if (end != std::string::npos) entry.kind = FolderEntry::Kind::folder;
-      if (found.empty() || found.back().name != entry.name) found.push_back(entry);
-    }
-    return found.empty() ? std::nullopt : std::optional(found);
-  }
-
- private:
-  std::set<std::string> files_{"/work/.env",
-                               "/work/.git/HEAD",
-                               "/work/README.md",
-                               "/work/src/main.c",
-                               "/work/secrets/key.pem",
-                               "/work/config/prod.yaml",
-                               "/work/docs/a.md",
-                               "/work/config/dev.yaml",
-                               "/work/link",
-                               "/home/u/.ssh/id_ed25519"};
-};
 
 Judgement judge_text(const std::string& text) {
   static const auto policy = compile_text(

@@ -17,6 +17,7 @@
 #include "policy/shell/effects.h"
 #include "policy/shell/programs/call.h"
 #include "tests/policy/support.h"
+#include "tests/scratch_folder.h"
 
 namespace postern::policy::shell {
 namespace {
@@ -94,14 +95,7 @@ class Prediction final : public EffectSink {
 
 class Programs : public ::testing::Test {
  protected:
-  void SetUp() override {
-    std::string name = fs::temp_directory_path() / "postern-programs-XXXXXX";
-    ASSERT_NE(::mkdtemp(name.data()), nullptr);
-    top = fs::canonical(name);
-    work = top + "/work";
-    renew();
-  }
-  void TearDown() override { fs::remove_all(top); }
+  void SetUp() override { renew(); }
 
   void renew() const {
     fs::remove_all(work);
@@ -213,8 +207,9 @@ class Programs : public ::testing::Test {
     }
   }
 
-  std::string top;
-  std::string work;
+  ScratchFolder scratch;
+  std::string top = scratch.path();
+  std::string work = top + "/work";
   testing::Compiled compiled = testing::compile_user(
       "deny read ./.env, ./secrets/**\ndeny write ./config/prod.yaml\ndeny exec \"git push\", curl\n");
 };
