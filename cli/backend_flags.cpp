@@ -1,6 +1,5 @@
 #include "cli/backend_flags.h"
 
-#include <charconv>
 #include <filesystem>
 #include <string_view>
 
@@ -19,9 +18,8 @@ constexpr unsigned least_memory_mib = 16;
 constexpr unsigned most_memory_mib = 1U << 20;
 
 unsigned parse_number(std::string_view flag, const std::string& text, unsigned least, unsigned most) {
-  unsigned number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error == std::errc() && end == text.data() + text.size() && number >= least && number <= most) return number;
+  const std::optional<std::uint64_t> number = grammar::whole_number(text);
+  if (number && *number >= least && *number <= most) return static_cast<unsigned>(*number);
   throw BadValue(fmt::format("{} takes a whole number from {} to {}, not `{}`", flag, least, most, text));
 }
 
@@ -53,13 +51,13 @@ void BackendFlags::add_to(Command& command) {
       .option("--tools", "DIR", tools_, "A folder that it gets at /opt/tools, read-only and on PATH");
 }
 
-gateway::BackendChoice BackendFlags::choose(const policy::Places& places, const policy::Policy& policy) const {
+gateway::BackendChoice BackendFlags::choose(const policy::Policy& policy) const {
   sandbox::BackendOptions options{.image = image_, .container = container_};
   if (user_) options.user = parse_user(*user_);
   if (cpus_) options.cpus = parse_number("--cpus", *cpus_, 1, most_cpus);
   if (memory_) options.memory_mib = parse_number("--memory", *memory_, least_memory_mib, most_memory_mib);
   if (tools_) options.tools = find_tools(*tools_);
-  return gateway::choose_backend(backend_, std::move(options), local_, places, policy);
+  return gateway::choose_backend(backend_, std::move(options), local_, policy);
 }
 
 }  // namespace postern::cli

@@ -17,7 +17,7 @@ class BackendFlags {
   void add_to(Command& command);
 
   // Throws on a bad value, and as gateway::choose_backend does.
-  gateway::BackendChoice choose(const policy::Places& places, const policy::Policy& policy) const;
+  gateway::BackendChoice choose(const policy::Policy& policy) const;
 
  private:
   gateway::Local local_ = gateway::Local::refused;

@@ -36,7 +36,9 @@ void print_text(const policy::Answer& answer) {
   }
   if (decision.rules.empty()) fmt::print("  {}\n", explanation.cause);
   for (const policy::Rule* rule : decision.rules) {
-    fmt::print("  {}: {}\n", cite(*rule), printable(rule->origin.text));
+    std::string_view text = rule->origin.text;
+    if (!rule->name.empty() && text.starts_with(rule->name + ": ")) text.remove_prefix(rule->name.size() + 2);
+    fmt::print("  {}: {}\n", cite(*rule), printable(text));
     if (!rule->reason.empty()) fmt::print("    because: {}\n", printable(rule->reason));
   }
   if (decision.needs_inspection) {

@@ -1,7 +1,6 @@
 #include "cli/diff.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cstdio>
 #include <memory>
 #include <stdexcept>
@@ -43,13 +42,8 @@ std::string chosen_format(const Options& options) {
 
 std::optional<std::uint64_t> chosen_budget(const Options& options) {
   if (!options.budget) return std::nullopt;
-  const std::string& text = *options.budget;
-  std::uint64_t steps = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), steps);
-  if (error != std::errc() || end != text.data() + text.size()) {
-    throw grammar::BadValue(fmt::format("`{}` is not a number of steps", text), "write one such as 500000000");
-  }
-  return steps;
+  if (const auto steps = grammar::whole_number(*options.budget)) return steps;
+  throw grammar::BadValue(fmt::format("`{}` is not a number of steps", *options.budget), "write one such as 500000000");
 }
 
 // Warnings are for `lint`, but one that says a statement is ignored explains why it changes nothing.

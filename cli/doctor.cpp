@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
+#include "cli/json_output.h"
 #include "cli/policy_flags.h"
 #include "gateway/run/checkup.h"
 #include "grammar/text/text.h"
@@ -33,13 +34,13 @@ void print_text(const std::vector<Check>& checks) {
   }
 }
 
-void print_json(const std::vector<Check>& checks, bool ok) {
+void print_as_json(const std::vector<Check>& checks, bool ok) {
   nlohmann::json report{{"ok", ok}};
   for (const Check& check : checks) {
     report["checks"].push_back(
         {{"name", check.name}, {"result", name_of(check.result)}, {"detail", check.detail}, {"cure", check.cure}});
   }
-  fmt::print("{}\n", report.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace));
+  print_json(report);
 }
 
 int doctor(const DoctorFlags& flags) {
@@ -51,7 +52,7 @@ int doctor(const DoctorFlags& flags) {
   const std::vector<Check> checks = gateway::check_up(places, loaded);
   const bool ok = std::ranges::count(checks, Check::Result::failed, &Check::result) == 0;
   if (flags.json) {
-    print_json(checks, ok);
+    print_as_json(checks, ok);
   } else {
     print_text(checks);
   }

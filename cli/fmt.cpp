@@ -103,7 +103,7 @@ int format(const Options& options) {
     try {
       line = format_file(path, options, diagnostics);
     } catch (const std::runtime_error& error) {
-      diagnostics.error({std::make_shared<const grammar::Source>(path.string(), "")}, error.what());
+      diagnostics.error(grammar::whole_file(path.string()), error.what());
     }
     fmt::print(stderr, "{}", render(diagnostics));
     if (diagnostics.has_errors()) status = exit_status::bad_input;

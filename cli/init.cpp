@@ -13,6 +13,7 @@
 #include "cli/policy_flags.h"
 #include "grammar/text/text.h"
 #include "policy/load/files.h"
+#include "policy/load/layer_folder.h"
 #include "policy/starter/starter.h"
 #include "sandbox/os/fd.h"
 #include "sandbox/os/io.h"
@@ -28,11 +29,6 @@ struct Options {
   bool json = false;
 };
 
-std::string variable(const std::string& name) {
-  const char* value = std::getenv(name.c_str());
-  return value != nullptr ? value : "";
-}
-
 std::string content_if_readable(const fs::path& path) {
   constexpr std::size_t limit = 1 << 20;
   try {
@@ -45,10 +41,16 @@ std::string content_if_readable(const fs::path& path) {
   }
 }
 
+// Trust is for the whole folder, and a stranger may have written what lies there.
+void require_no_policy(const fs::path& folder) {
+  grammar::Diagnostics none;
+  const std::vector<fs::path> files = look_in_layer_folder(folder, policy::DropIns::ignored, none).files;
+  if (files.empty()) return;
+  throw grammar::BadValue(fmt::format("{} is already there, and was left as it is", files.front().string()),
+                          "read what is in that folder, then run `postern trust`");
+}
+
 void write_starter(const fs::path& path, std::string_view text) {
-  if (fs::exists(fs::symlink_status(path))) {
-    throw std::runtime_error(fmt::format("{} is already there, and was left as it is", path.string()));
-  }
   if (fs::is_socket(fs::symlink_status(path.parent_path()))) {
     throw grammar::BadValue(fmt::format("{} is a placeholder, which keeps a running command from writing a policy",
                                         path.parent_path().string()),
@@ -84,7 +86,10 @@ void print_text(const fs::path& path, const std::vector<starter::Suggestion>& su
 int init(const Options& options) {
   const policy::Places places = policy::find_places(options.workspace.value_or("."), {});
   const fs::path path = places.project_folder() / "policy.gate";
-  const starter::Starter first = make_starter(starter::survey({places.roots, variable, content_if_readable}));
+  const starter::Starter first =
+      make_starter(starter::survey({places.roots, sandbox::own_variable, content_if_readable}));
+  require_no_policy(places.project_folder());
+  load_policy(places, Warnings::hidden);  // An error in another layer would keep the new file from being trusted.
   write_starter(path, first.text);
   report(policy::trust_project(places));
   if (options.json) {

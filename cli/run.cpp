@@ -32,10 +32,6 @@ sandbox::TtyChoice parse_tty(const std::string& word) {
   throw grammar::BadValue(fmt::format("--tty cannot be `{}`", word), grammar::suggest(word, {"auto", "yes", "no"}));
 }
 
-std::string with_unit(const std::string& amount, const char* unit) {
-  return !amount.empty() && amount.find_first_not_of("0123456789") == std::string::npos ? amount + unit : amount;
-}
-
 sandbox::Limits parse_limits(const RunFlags& flags) {
   sandbox::Limits limits;
   if (flags.timeout) limits.time = policy::parse_duration(with_unit(*flags.timeout, "s"));

@@ -23,8 +23,8 @@ sandbox::Variables parse_variables(const std::vector<std::string>& assignments) 
 }
 
 void begin_observing(const policy::Policy& policy) {
-  if (policy.settings().fully_sealed()) {
-    throw std::runtime_error("the policy sets `sealed = true`, which refuses --observe");
+  if (policy.settings().withholds("allow")) {
+    throw std::runtime_error("the policy is sealed against `allow`, which refuses --observe");
   }
   gateway::say_on_stderr("observing: requests that no rule matches go through, to any host; then try `postern learn`");
 }
@@ -50,7 +50,7 @@ RunSetup RunSetupFlags::prepare(const std::string& default_agent, const std::vec
   places.observes = observe_;
   gateway::RequesterClaim requester = gate_.requester(places, shown_command);
   policy::Loaded loaded = load_policy(places, gate_.quiet() ? Warnings::hidden : Warnings::few);
-  options.backend = backend_.choose(places, *loaded.policy);
+  options.backend = backend_.choose(*loaded.policy);
   options.gate = gate_.gate_options(default_agent, options.backend.wall(), std::move(requester));
   if (observe_) begin_observing(*loaded.policy);
   options.proxy.vault = credentials_.take_values(loaded, options.gate);

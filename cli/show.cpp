@@ -84,7 +84,7 @@ void print_text(const policy::Places& places, const policy::Loaded& loaded, cons
   if (!policy.credentials().empty()) fmt::print("\nCredentials\n");
   for (const policy::Credential& credential : policy.credentials()) {
     fmt::print("  {}\n      {}; {}\n", printable(credential.origin.text), place(credential.origin),
-               in_words(gateway::enforcement_of(credential)));
+               in_words(Enforcement{.by = "proxy"}));
   }
   if (!policy.approvers().empty()) fmt::print("\nApprovers\n");
   for (const policy::Approver& approver : policy.approvers()) {
@@ -123,8 +123,7 @@ json as_json(const policy::Places& places, const policy::Loaded& loaded, const g
   for (const auto& file : loaded.files) result["files"].push_back(file.string());
   for (const policy::Rule& rule : policy.rules()) result["rules"].push_back(rule_entry(rule, policy, wall));
   for (const policy::Credential& credential : policy.credentials()) {
-    result["credentials"].push_back(
-        with_enforcement(origin_json(credential.origin), gateway::enforcement_of(credential)));
+    result["credentials"].push_back(with_enforcement(origin_json(credential.origin), Enforcement{.by = "proxy"}));
     result["credentials"].back()["name"] = credential.name;
   }
   for (const policy::Approver& approver : policy.approvers()) {
@@ -142,7 +141,7 @@ json as_json(const policy::Places& places, const policy::Loaded& loaded, const g
 int show(const Options& options) {
   const policy::Places places = options.policy.places();
   const policy::Loaded loaded = load_policy(places);
-  const gateway::BackendChoice backend = options.backend.choose(places, *loaded.policy);
+  const gateway::BackendChoice backend = options.backend.choose(*loaded.policy);
   if (options.for_agent) {
     const std::string note = gateway::agent_note(*loaded.policy, places.roots, policy::now());
     options.json ? print_json({{"note", note}}) : fmt::print("{}", note);

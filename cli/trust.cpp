@@ -31,9 +31,7 @@ int trust(const Options& options) {
     return exit_status::fine;
   }
   fmt::print("Trusted the policy of {}, until one of its files changes.\n", printable(places.roots.workspace));
-  for (const policy::Rule& rule : loaded.policy->rules()) {
-    if (rule.layer == policy::Layer::project) fmt::print("  {}\n", printable(rule.origin.text));
-  }
+  for (const std::string& statement : loaded.trusted_statements) fmt::print("  {}\n", printable(statement));
   return exit_status::fine;
 }
 

@@ -65,25 +65,23 @@ void require_honoured(const Entry& entry, const sandbox::BackendOptions& options
   }
 }
 
-// A flag is the user's word, so it overrides the user's own setting, but not one from above.
-void require_permitted(const BackendChoice& choice, const policy::Places& places, const policy::Settings& settings) {
-  const std::optional<policy::Origin>& origin = settings.origin(Setting::backend);
-  const bool is_imposed = origin && !policy::path_within(places.user_folder.string(), origin->file) &&
-                          !policy::path_within(places.roots.workspace, origin->file) &&
-                          std::ranges::none_of(places.policy_files, [&](const std::filesystem::path& file) {
-                            std::error_code unknown;
-                            return std::filesystem::equivalent(file, origin->file, unknown);
-                          });
-  if (!is_imposed && !settings.fully_sealed()) return;
-  const std::string why =
-      is_imposed ? fmt::format("{}:{} sets `backend = {}`", origin->file, origin->line, settings.text(Setting::backend))
-                 : "the policy sets `sealed = true`";
+void require_at_least(const BackendChoice& choice, const std::string& least, const std::string& why) {
   if (choice.wall() == Wall::running_container) {
     throw BadValue(why + ", which refuses --container: no wall would enforce the file rules", "use --image");
   }
-  if (choice.wall() == Wall::local ||
-      !is_at_least_as_tight(Setting::backend, choice.name, settings.value(Setting::backend))) {
+  if (choice.wall() == Wall::local || !is_at_least_as_tight(Setting::backend, choice.name, least)) {
     throw BadValue(fmt::format("{}, which refuses the backend `{}`", why, choice.name), "leave --backend out");
+  }
+}
+
+// A flag is the user's word, so it overrides the user's own setting, but not one from above.
+void require_permitted(const BackendChoice& choice, const policy::Policy& policy) {
+  if (const auto& imposed = policy.parts().imposed_backend) {
+    const auto& [name, origin] = *imposed;
+    require_at_least(choice, name, fmt::format("{}:{} sets `backend = {}`", origin.file, origin.line, name));
+  }
+  if (policy.settings().fully_sealed()) {
+    require_at_least(choice, policy.settings().text(Setting::backend), "the policy sets `sealed = true`");
   }
 }
 
@@ -96,14 +94,14 @@ std::unique_ptr<sandbox::Backend> BackendChoice::make(const sandbox::Site& site)
 }
 
 BackendChoice choose_backend(const std::optional<std::string>& named, sandbox::BackendOptions options, Local local,
-                             const policy::Places& places, const policy::Policy& policy) {
+                             const policy::Policy& policy) {
   const policy::Settings& settings = policy.settings();
   const bool implies_container = (options.image || options.container) && settings.has_default(Setting::backend);
   const Entry& entry =
       entry_of(named.value_or(implies_container ? "container" : settings.text(Setting::backend)), local);
   require_honoured(entry, options);
   BackendChoice choice{std::string(entry.name), std::move(options)};
-  require_permitted(choice, places, settings);
+  require_permitted(choice, policy);
   return choice;
 }
 

@@ -24,6 +24,6 @@ enum class Local { refused, offered };
 // `named` comes from --backend. Without it the `backend` setting decides, or else an option that only a container has.
 // Throws grammar::BadValue on an option that the backend cannot honour, and on a choice that the policy forbids.
 BackendChoice choose_backend(const std::optional<std::string>& named, sandbox::BackendOptions options, Local local,
-                             const policy::Places& places, const policy::Policy& policy);
+                             const policy::Policy& policy);
 
 }  // namespace postern::gateway

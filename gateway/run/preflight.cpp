@@ -71,7 +71,6 @@ sandbox::Site Preflight::site(sandbox::BackendOptions options) const {
           .time = time_,
           .fields = fields_,
           .search_path = path != host_.end() ? path->second : "/usr/bin",
-          .is_exposed = [this](const std::string& file) { return is_exposed(file); },
           .could_be_planted = [this](const std::string& file) { return could_be_planted(file); }};
 }
 

@@ -9,8 +9,6 @@
 namespace postern::policy::agent_settings {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 bool is_one_of(char c, std::string_view characters) { return characters.find(c) != npos; }
 
 // A pattern with the shell's quoting taken off, and its blanks as in a command whose words are joined.

@@ -10,7 +10,6 @@
 namespace postern::policy::agent_settings {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
 constexpr std::size_t most_alternatives = 64;
 
 // Writes out what Postern's patterns lack: `[ab]`, `{a,b}` and backslashes.
@@ -36,7 +35,7 @@ class Alternatives {
     if (!inside.empty() && rest.front() == '[') {
       add_one_of(members_of(inside), "?");
     } else if (inside.find(',') != npos && inside.find_first_of("{[\\") == npos) {
-      const auto words = grammar::split(inside, ",");
+      const auto words = grammar::split_at_each(inside, ',');
       add_one_of({words.begin(), words.end()}, "*");
       has_braces = true;
     } else {

@@ -10,29 +10,23 @@
 namespace postern::policy::agent_settings {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
 constexpr std::string_view mcp_prefix = "mcp__";
 constexpr std::size_t most_carvable = 1000;  // Each `!` adds to each rule before it.
 
 const std::vector<std::string_view>& known_tools() {
   static const auto tools = grammar::split(
-      "Agent Artifact AskUserQuestion Bash BashOutput Cd Edit EnterPlanMode EnterWorktree ExitPlanMode ExitWorktree "
-      "Glob Grep KillShell LS LSP Monitor MultiEdit NotebookEdit NotebookRead PowerShell Read Skill SlashCommand Task "
-      "TaskCreate TaskGet TaskList TaskOutput TaskStop TaskUpdate TodoRead TodoWrite ToolSearch WebFetch WebSearch "
-      "Write",
+      "Agent Artifact AskUserQuestion Bash BashOutput Cd CronCreate CronDelete CronList Edit EnterPlanMode "
+      "EnterWorktree ExitPlanMode ExitWorktree Glob Grep KillShell LS LSP Monitor MultiEdit NotebookEdit NotebookRead "
+      "PowerShell Projects PushNotification Read RemoteTrigger ScheduleWakeup Skill SlashCommand Task TaskCreate "
+      "TaskGet TaskList TaskOutput TaskStop TaskUpdate TodoRead TodoWrite ToolSearch WebFetch WebSearch Workflow Write",
       " ");
   return tools;
-}
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t") + 1);
 }
 
 // The NAME of a specifier `NAME:VALUE`.
 std::string_view parameter_of(std::string_view specifier) {
   const std::size_t colon = specifier.find(':');
-  return colon == npos ? "" : trimmed(specifier.substr(0, colon));
+  return colon == npos ? "" : grammar::without_blanks(specifier.substr(0, colon));
 }
 
 // `timeout:*` and `command:*` are about the programs of those names.
@@ -45,6 +39,7 @@ bool tests_bash_parameter(std::string_view specifier) {
 DraftPatterns names_of_tool(std::string_view tool) {
   if (tool == "Edit") return {{"Edit"}, {"MultiEdit"}, {"NotebookEdit"}, {"Write"}};
   if (tool == "Read") return {{"Read"}, {"Glob"}, {"Grep"}};
+  if (tool == "Task") return {{"Task"}, {"Agent"}};  // Its earlier name.
   const bool is_server = tool.starts_with(mcp_prefix) && tool.find("__", mcp_prefix.size()) == npos;
   if (is_server && !tool.ends_with('*')) return {{std::string(tool)}, {fmt::format("{}__*", tool)}};
   return {{std::string(tool)}};
@@ -71,7 +66,7 @@ void PermissionList::add(const Entry& entry, std::string_view rule) {
   const auto add_rule = [&](RuleKind kind, Rendering rendering) {
     sheet_.add_rule(entry, verdict_, kind, std::move(rendering));
   };
-  rule = trimmed(rule);
+  rule = grammar::without_blanks(rule);
   const std::size_t open = rule.find('(');
   const std::string_view tool = rule.substr(0, open);
   if (tool.empty() || tool.find_first_of(" )") != npos || (open != npos && !rule.ends_with(')'))) {
@@ -86,7 +81,7 @@ void PermissionList::add(const Entry& entry, std::string_view rule) {
   }
   if (open == npos) return add_whole_tool(entry, tool);
 
-  const std::string_view specifier = trimmed(rule.substr(open + 1, rule.size() - open - 2));
+  const std::string_view specifier = grammar::without_blanks(rule.substr(open + 1, rule.size() - open - 2));
   const bool is_everything = specifier.find_first_not_of('*') == npos;
   if (tool == "Read" || tool == "Edit") {
     add_path(entry, tool == "Read" ? RuleKind::read : RuleKind::write, specifier);
@@ -95,7 +90,7 @@ void PermissionList::add(const Entry& entry, std::string_view rule) {
   } else if (tool == "Bash" && (verdict_ == Verdict::allow || !tests_bash_parameter(specifier))) {
     add_rule(RuleKind::exec, render_command(specifier, verdict_, anchors_.roots.home));
   } else if (tool == "WebFetch" && parameter_of(specifier) == "domain") {
-    add_rule(RuleKind::connect, render_host(trimmed(specifier.substr(specifier.find(':') + 1))));
+    add_rule(RuleKind::connect, render_host(grammar::without_blanks(specifier.substr(specifier.find(':') + 1))));
   } else {
     add_rule(RuleKind::tool, objection_to(tool, verdict_));
   }

@@ -52,18 +52,6 @@ Witness Analysis::in_any_pattern(const Rule& rule, std::size_t matcher, Question
   return result;
 }
 
-Witness Analysis::matches_where(const Rule& rule, std::size_t matcher, const std::function<Formula(const Near&)>& goal,
-                                Budget& budget, const Refs& among) {
-  const Question question{
-      [&](const Near& near, std::span<const Lean> /*leans*/) { return goal(near); },
-      [&](const Example& example) { return check(policy_, example, search_.space().now()).has_value(); }};
-  return in_any_pattern(rule, matcher, question, budget, among);
-}
-
-Witness Analysis::matches(const Rule& rule, Budget& budget) {
-  return matches_none_of(rule, [](const Rule& /*other*/) { return false; }, budget);
-}
-
 Formula Analysis::matches_alone(const Rule& rule, const std::function<bool(const Rule&)>& is_one_of_those,
                                 const Near& near) {
   const auto is_own = [own = position_of(rule)](PatternRef ref) { return ref.rule == own; };
@@ -71,11 +59,6 @@ Formula Analysis::matches_alone(const Rule& rule, const std::function<bool(const
   Logic& logic = search_.space().logic();
   const Formula own = any_matches(search_.model(0), logic, only(near.front(), is_own));
   return logic.but_not(own, any_matches(search_.model(0), logic, only(near.front(), is_other)));
-}
-
-Witness Analysis::matches_none_of(const Rule& rule, const std::function<bool(const Rule&)>& is_one_of_those,
-                                  Budget& budget) {
-  return matches_where(rule, 0, [&](const Near& near) { return matches_alone(rule, is_one_of_those, near); }, budget);
 }
 
 Question Analysis::beyond(const Rule& rule, const std::function<bool(const Rule&)>& is_one_of_those) {
@@ -100,14 +83,17 @@ Witness Analysis::decides_beyond(const Rule& rule, const Rule& other, Budget& bu
 
 Witness Analysis::is_excepted(const Rule& rule, std::size_t exception, Budget& budget) {
   const auto is_own = [own = position_of(rule)](PatternRef ref) { return ref.rule == own && ref.matcher == 0; };
-  const auto goal = [&](const Near& near) {
+  const auto goal = [&](const Near& near, std::span<const Lean> /*leans*/) {
     Space& space = search_.space();
     // On a connection, an exception with a path only has the requests read.
     const Formula is_connection = space.is(space.dimensions().form, form::connection);
     return space.logic().all(
         {any_matches(search_.model(0), space.logic(), only(near.front(), is_own)), !is_connection});
   };
-  return matches_where(rule, exception + 1, goal, budget, patterns_of({&rule}));
+  const auto confirms = [&](const Example& example) {
+    return check(policy_, example, search_.space().now()).has_value();
+  };
+  return in_any_pattern(rule, exception + 1, {goal, confirms}, budget, patterns_of({&rule}));
 }
 
 }  // namespace postern::policy::analysis

@@ -18,17 +18,11 @@ class Analysis {
   // `policy` must outlive it, and each rule below is one of its rules. What has ended by `now` matches nothing.
   Analysis(const Policy& policy, Time now) : policy_(policy), search_({&policy}, now) {}
 
-  // In these three, the example is an action of which one reading is as asked.
-
-  // The rule matches, and none of its exceptions does.
-  Witness matches(const Rule& rule, Budget& budget);
-  // The same, and no other rule that `is_one_of_those` accepts matches.
-  Witness matches_none_of(const Rule& rule, const std::function<bool(const Rule&)>& is_one_of_those, Budget& budget);
-  // The rule would match, and `rule.exceptions[exception]` does.
+  // The rule would match, and `rule.exceptions[exception]` does. The example is an action of which one reading is so.
   Witness is_excepted(const Rule& rule, std::size_t exception, Budget& budget);
 
-  // As `matches_none_of`, but quicker for giving no example. A push rule is taken at its refs, and not at the requests
-  // that carry them.
+  // The rule matches, and neither its exceptions do nor any other rule that `is_one_of_those` accepts. These give no
+  // example. A push rule is taken at its refs, and not at the requests that carry them.
   Witness decides_beyond(const Rule& rule, const std::function<bool(const Rule&)>& is_one_of_those, Budget& budget);
   // The same for one other rule. Its cost does not grow with the policy.
   Witness decides_beyond(const Rule& rule, const Rule& other, Budget& budget);
@@ -39,8 +33,6 @@ class Analysis {
   // If `among` is not empty, the question needs no other patterns, and no neighbours are looked for.
   Witness in_any_pattern(const Rule& rule, std::size_t matcher, Question question, Budget& budget,
                          const Refs& among = {});
-  Witness matches_where(const Rule& rule, std::size_t matcher, const std::function<Formula(const Near&)>& goal,
-                        Budget& budget, const Refs& among = {});
   Question beyond(const Rule& rule, const std::function<bool(const Rule&)>& is_one_of_those);
   // Empty if they are many.
   Refs patterns_of(const std::set<const Rule*>& rules) const;

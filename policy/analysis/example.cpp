@@ -15,15 +15,8 @@
 namespace postern::policy::analysis {
 namespace {
 
+using grammar::shell_word;
 using Words = std::vector<std::string>;
-
-std::string shell_word(const std::string& word) {
-  static const std::string harmless = fmt::format("{}{}{}-_./:=@%+,", small_letters, capitals, digits);
-  if (!word.empty() && word.find_first_not_of(harmless) == std::string::npos) return word;
-  std::string quoted = "'";
-  for (const char byte : word) quoted += byte == '\'' ? std::string("'\\''") : std::string(1, byte);
-  return quoted + "'";
-}
 
 std::string shell_path(const std::string& path) {
   if (path == "~") return path;

@@ -9,8 +9,6 @@
 namespace postern::policy::analysis {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 void add_part(Place& place, std::string_view part) { place.key.append(part).append("/"); }
 
 void add_labels(Place& place, std::string_view name) {

@@ -36,6 +36,9 @@ class Merger {
     // Definitions go before their uses, so the order of statements never matters.
     add_each<syntax::Version, syntax::List, syntax::Approver, syntax::Setting, syntax::Credential, syntax::Rule,
              syntax::Waiver, syntax::Expectation>();
+    if (const auto& origin = parts_.settings.origin(Setting::backend); origin && layer_ < Layer::user) {
+      parts_.imposed_backend = {parts_.settings.text(Setting::backend), *origin};
+    }
   }
 
   Policy::Parts take() { return std::move(parts_); }
@@ -58,14 +61,12 @@ class Merger {
     if constexpr (sizeof...(Later) > 0) add_each<Later...>();
   }
 
-  bool may_use(std::string_view ability) const {
-    return trusted_ && !std::ranges::binary_search(above_.list(Setting::sealed), ability);
-  }
+  bool may_use(std::string_view ability) const { return trusted_ && !above_.withholds(ability); }
 
   // Warns that `what` is ignored, if this layer may not use `ability`.
   bool permits(std::string_view ability, const grammar::Span& span, std::string_view what) {
     if (may_use(ability)) return true;
-    if (std::ranges::binary_search(above_.list(Setting::sealed), ability)) {
+    if (above_.withholds(ability)) {
       const Origin& seal = *above_.origin(Setting::sealed);
       scope_.warning(span, fmt::format("{} is ignored, because of the seal at {}:{}", what, seal.file, seal.line));
     } else {
@@ -210,6 +211,10 @@ class Merger {
 
   NamedRule* define(const syntax::Word& name, const Origin& origin) {
     if (layer_ != Layer::builtin && !scope_.check_name(name)) return nullptr;
+    if (name.text.starts_with('-')) {
+      scope_.error(name.span, "a rule's name cannot start with `-`", "such names are kept for the rules of flags");
+      return nullptr;
+    }
     NamedRule& named = named_rules_.try_emplace(name.text, NamedRule{layer_, origin}).first->second;
     if (named.layer == layer_ && named.origin.text == origin.text) return &named;
     scope_.redefined(name, named.origin);

@@ -172,7 +172,9 @@ class MatcherCompiler {
 
   static Decimal parse_number(const syntax::Words& words) {
     if (words.size() > 1) throw BadValue("a comparison takes one number", "write a number without commas");
-    if (const auto number = Decimal::parse(words.front().text)) return *number;
+    // The log holds it in its plainest form, whose exponent may be longer.
+    const auto number = Decimal::parse(words.front().text);
+    if (number && Decimal::parse(number->text())) return *number;
     throw BadValue(fmt::format("`{}` is not a number", words.front().text), "write one such as 5000 or -0.25");
   }
 

@@ -14,7 +14,6 @@ namespace {
 
 using grammar::BadValue;
 
-constexpr auto npos = std::string_view::npos;
 constexpr std::size_t longest_pattern = 4096;
 
 bool has(std::string_view text, std::string_view part) { return text.find(part) != npos; }

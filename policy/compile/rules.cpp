@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <set>
 
 #include <fmt/core.h>
@@ -48,15 +47,14 @@ Quorum compile_quorum(const syntax::Clause& clause, const std::vector<std::strin
     });
   }
 
-  Quorum quorum{0, {people.begin(), people.end()}};
   const std::string& count = clause.value->text;
-  if (std::from_chars(count.data(), count.data() + count.size(), quorum.count).ptr != count.data() + count.size() ||
-      quorum.count == 0) {
+  const std::uint64_t needed = grammar::whole_number(count).value_or(0);
+  if (needed == 0) {
     scope.error(clause.value->span, fmt::format("`{}` is not a number of people", count));
-  } else if (quorum.count > people.size() && (!people.empty() || !scope.diagnostics().has_errors())) {
-    scope.error(clause.value->span, fmt::format("this needs {} approvers, and names {}", quorum.count, people.size()));
+  } else if (needed > people.size() && (!people.empty() || !scope.diagnostics().has_errors())) {
+    scope.error(clause.value->span, fmt::format("this needs {} approvers, and names {}", needed, people.size()));
   }
-  return quorum;
+  return {static_cast<unsigned>(needed), {people.begin(), people.end()}};
 }
 
 // Why the clause cannot stand on the rule.

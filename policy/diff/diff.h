@@ -43,6 +43,7 @@ enum class Result { not_loosened, loosened, undecided };
 struct Report {
   std::vector<Change> changes;  // Those that loosen come first.
   std::vector<Undecided> undecided;
+  bool may_lack_tightenings = false;  // The budget ran out while they were looked for.
 
   Result result() const;
 };

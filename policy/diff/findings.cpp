@@ -33,8 +33,8 @@ void Findings::add(Change change) {
 
 void Findings::add_doubt(const Cause& cause, analysis::Witness::Status status, bool would_loosen) {
   const bool out_of_budget = status == analysis::Witness::Status::out_of_budget;
-  const bool may_loosen = would_loosen && status == analysis::Witness::Status::unconfirmed;
-  if (!out_of_budget && !may_loosen) return;
+  report_.may_lack_tightenings = report_.may_lack_tightenings || (out_of_budget && !would_loosen);
+  if (!would_loosen || (!out_of_budget && status != analysis::Witness::Status::unconfirmed)) return;
   if (doubted_.insert(statement_of(cause)).second) report_.undecided.push_back({cause, out_of_budget});
 }
 

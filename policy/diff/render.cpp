@@ -23,6 +23,8 @@ std::string summary_of(const Report& report) {
   const std::size_t others = report.changes.size() - looser;
   if (report.result() == Result::undecided) return "Undecided: the new policy may be looser.";
   if (looser != 0) return fmt::format("{} the policy.", counted(looser, "change loosens", "changes loosen"));
+  if (report.may_lack_tightenings)
+    return "Nothing is loosened. The budget ran out before all other changes were found.";
   return others == 0 ? "Nothing is loosened, and no change was found." : "Nothing is loosened.";
 }
 

@@ -154,7 +154,7 @@ bool is_in_comment(const grammar::Source& source, const Lexeme* previous, const 
   const std::uint32_t from = shares_line ? previous->span.column + previous->span.length : 1;
   std::uint32_t column = 0;
   for (const char c : source.line(place.line)) {
-    if ((c & 0xc0) != 0x80) ++column;
+    if (!grammar::continues_character(c)) ++column;
     if (c == '#' && column >= from) return column < place.column;
   }
   return false;

@@ -39,7 +39,7 @@ std::optional<QuickFix> mend_slip(const Diagnostic& diagnostic, const Text& text
   }
   slip = slip.substr(0, slip.find_first_of("\"("));
   if (slip == meant || !grammar::near_miss(slip, {meant})) return std::nullopt;
-  span.length = static_cast<std::uint32_t>(std::ranges::count_if(slip, [](char c) { return (c & 0xc0) != 0x80; }));
+  span.length = grammar::count_characters(slip);
   return QuickFix{fmt::format("Change to `{}`", grammar::printable(meant)), {{text.range_of(span), meant}}};
 }
 

@@ -2,18 +2,12 @@
 
 #include <algorithm>
 
+#include "grammar/text/text.h"
+
 namespace postern::policy::editor {
 namespace {
 
-bool starts_character(char c) { return (c & 0xc0) != 0x80; }
 bool starts_wide_character(char c) { return (c & 0xf8) == 0xf0; }
-
-std::size_t bytes_of_first(std::string_view text, std::uint32_t characters) {
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (starts_character(text[i]) && characters-- == 0) return i;
-  }
-  return text.size();
-}
 
 }  // namespace
 
@@ -24,7 +18,7 @@ Text::Text(std::string name, std::string bytes)
   for (std::uint32_t line = 1; line <= source_->line_count(); ++line) {
     std::uint32_t column = 0;
     for (const char c : source_->line(line)) {
-      if (starts_character(c)) ++column;
+      if (!grammar::continues_character(c)) ++column;
       if (starts_wide_character(c)) wide_.emplace_back(line, column);
     }
   }
@@ -38,8 +32,7 @@ Position Text::position_of(std::uint32_t line, std::uint32_t column) const {
 }
 
 Position Text::end_of(std::uint32_t line) const {
-  const auto length = std::ranges::count_if(source_->line(line), starts_character);
-  return position_of(line, static_cast<std::uint32_t>(length) + 1);
+  return position_of(line, grammar::count_characters(source_->line(line)) + 1);
 }
 
 Range Text::range_of(const grammar::Span& span) const {
@@ -57,18 +50,12 @@ grammar::Span Text::span_at(Position position) const {
   grammar::Span span{position.line + 1, 1, 0};
   std::uint32_t units = position_of(span.line, 1).character;
   for (const char c : source_->line(span.line)) {
-    if (!starts_character(c)) continue;
+    if (grammar::continues_character(c)) continue;
     units += starts_wide_character(c) ? 2 : 1;
     if (units > position.character) break;
     ++span.column;
   }
   return span;
-}
-
-std::string_view Text::at(const grammar::Span& span) const {
-  std::string_view line = source_->line(span.line);
-  line.remove_prefix(bytes_of_first(line, span.column - 1));
-  return line.substr(0, bytes_of_first(line, span.length));
 }
 
 }  // namespace postern::policy::editor

@@ -43,8 +43,7 @@ class Text {
   Range whole() const;
   // Of no length. A position past the end of its line, or inside a character, moves back.
   grammar::Span span_at(Position position) const;
-  // The characters of a span, as far as its line has them.
-  std::string_view at(const grammar::Span& span) const;
+  std::string_view at(const grammar::Span& span) const { return source_->at(span); }
 
  private:
   Position end_of(std::uint32_t line) const;

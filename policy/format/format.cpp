@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "grammar/gate/parse.h"
+#include "grammar/text/text.h"
 #include "policy/format/layout.h"
 
 namespace postern::policy {
@@ -13,7 +14,6 @@ namespace syntax = grammar::gate;
 using grammar::Source;
 using layout::Line;
 using layout::Piece;
-using layout::width_of;
 
 // A longer name is not lined up, so that one of them cannot push all its neighbours aside.
 constexpr std::size_t widest_aligned_name = 24;
@@ -25,12 +25,8 @@ std::string_view comment_in(std::string_view rest) {
 }
 
 std::string_view comment_after(const Source& source, const grammar::Span& last) {
-  std::string_view line = source.line(last.line);
-  for (std::uint32_t skipped = 1; skipped < last.column + last.length; ++skipped) {
-    line.remove_prefix(1);
-    while (!line.empty() && (line.front() & 0xc0) == 0x80) line.remove_prefix(1);
-  }
-  return comment_in(line);
+  const std::string_view line = source.line(last.line);
+  return comment_in(line.substr(grammar::first_characters(line, last.column + last.length - 1).size()));
 }
 
 // Those of the lines between two that hold lexemes. A blank line gives an empty one.
@@ -68,7 +64,9 @@ void each_run(std::vector<Item>& items, Joined joined, Visit visit) {
 }
 
 void align_definitions(std::vector<std::vector<Piece>>& statements) {
-  const auto name_width = [](const std::vector<Piece>& pieces) { return width_of(pieces[1].lexeme.text); };
+  const auto name_width = [](const std::vector<Piece>& pieces) {
+    return grammar::count_characters(pieces[1].lexeme.text);
+  };
   const auto aligns = [&](const std::vector<Piece>& pieces) {
     const std::string& keyword = pieces[0].lexeme.text;
     return (keyword == "list" || keyword == "approver") && name_width(pieces) <= widest_aligned_name &&
@@ -92,7 +90,7 @@ void add_own_lines(const std::vector<std::string_view>& comments, std::vector<Li
 
 std::string joined_text(std::vector<Line> lines) {
   if (!lines.empty() && lines.back().text.empty()) lines.pop_back();
-  const auto width = [](const Line& line) { return width_of(line.text); };
+  const auto width = [](const Line& line) { return grammar::count_characters(line.text); };
   const auto aligns = [&](const Line& line) { return !line.comment.empty() && width(line) <= layout::max_width; };
   const auto joined = [&](const Line& upper, const Line& lower) { return aligns(upper) && aligns(lower); };
   std::string text;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "grammar/text/text.h"
+
 namespace postern::policy::layout {
 namespace {
 
@@ -123,9 +125,9 @@ bool follows_comment(const std::vector<Piece>& pieces, std::size_t i) {
 
 // From the space before `start` up to the next place where a line may break.
 std::size_t unbroken_width(const std::vector<Piece>& pieces, const Gaps& gaps, std::size_t start) {
-  std::size_t width = 1 + width_of(pieces[start].lexeme.text);
+  std::size_t width = 1 + grammar::count_characters(pieces[start].lexeme.text);
   for (std::size_t i = start + 1; i < pieces.size() && gaps.before(i) <= Gap::none; ++i) {
-    width += (gaps.before(i) == Gap::space ? 1 : 0) + width_of(pieces[i].lexeme.text);
+    width += (gaps.before(i) == Gap::space ? 1 : 0) + grammar::count_characters(pieces[i].lexeme.text);
   }
   return width;
 }
@@ -137,7 +139,7 @@ std::string indentation(Gap gap) {
 
 std::vector<Line> on_several_lines(const std::vector<Piece>& pieces, const Gaps& gaps) {
   std::vector<Line> lines{{pieces.front().lexeme.text, pieces.front().comment_after}};
-  std::size_t width = width_of(lines.back().text);
+  std::size_t width = grammar::count_characters(lines.back().text);
   for (std::size_t i = 1; i < pieces.size(); ++i) {
     const Gap gap = gaps.before(i);
     std::string text = gap == Gap::none ? "" : " ";
@@ -151,7 +153,7 @@ std::vector<Line> on_several_lines(const std::vector<Piece>& pieces, const Gaps&
       width = 0;
     }
     text += pieces[i].lexeme.text;
-    width += width_of(text);
+    width += grammar::count_characters(text);
     lines.back().text += text;
     lines.back().comment = pieces[i].comment_after;
   }
@@ -160,16 +162,12 @@ std::vector<Line> on_several_lines(const std::vector<Piece>& pieces, const Gaps&
 
 }  // namespace
 
-std::size_t width_of(std::string_view text) {
-  return std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; });
-}
-
 std::vector<Line> lay_out(const syntax::Statement& statement, const std::vector<Piece>& pieces) {
   const Gaps gaps(statement, pieces);
   bool breaks = gaps.must_break();
   for (std::size_t i = 1; i < pieces.size(); ++i) breaks = breaks || follows_comment(pieces, i);
   std::string line = on_one_line(pieces, gaps);
-  if (breaks || width_of(line) > max_width) return on_several_lines(pieces, gaps);
+  if (breaks || grammar::count_characters(line) > max_width) return on_several_lines(pieces, gaps);
   return {{std::move(line), pieces.back().comment_after}};
 }
 

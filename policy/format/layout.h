@@ -25,9 +25,6 @@ struct Line {
   std::string_view comment;  // At its end.
 };
 
-// In code points.
-std::size_t width_of(std::string_view text);
-
 // The result depends on the pieces' texts and comments, and not on where they stood.
 std::vector<Line> lay_out(const grammar::gate::Statement& statement, const std::vector<Piece>& pieces);
 

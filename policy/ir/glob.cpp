@@ -2,10 +2,10 @@
 
 #include <optional>
 
+#include "grammar/text/text.h"
+
 namespace postern::policy {
 namespace {
-
-constexpr auto npos = std::string_view::npos;
 
 // Greedy matching that remembers only the latest `*` and the latest `**`. That is enough, because the earliest match
 // of what lies between two `**` is never worse than a later one.
@@ -61,7 +61,7 @@ class PathMatcher {
 
   std::size_t after_character(std::size_t offset) const {
     const bool is_wide = (path_[offset++] & 0xc0) == 0xc0;
-    while (is_wide && offset < path_.size() && (path_[offset] & 0xc0) == 0x80) ++offset;
+    while (is_wide && offset < path_.size() && grammar::continues_character(path_[offset])) ++offset;
     return offset;
   }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,11 +15,18 @@ class RuleIndex;
 // The checked IR. It never changes, so threads share it freely.
 class Policy {
  public:
+  // What a layer above the user's has set, whatever lower ones have made of it. It limits flags, and no decision.
+  struct ImposedBackend {
+    std::string name;
+    Origin origin;
+  };
+
   struct Parts {
     std::vector<Rule> rules;
     Settings settings;
     std::vector<Approver> approvers;
     std::vector<Credential> credentials;
+    std::optional<ImposedBackend> imposed_backend;
   };
 
   explicit Policy(Parts parts);
@@ -26,6 +34,7 @@ class Policy {
   Policy(const Policy&) = delete;
   Policy& operator=(const Policy&) = delete;
 
+  const Parts& parts() const { return parts_; }
   const std::vector<Rule>& rules() const { return parts_.rules; }
   const Settings& settings() const { return parts_.settings; }
   const std::vector<Approver>& approvers() const { return parts_.approvers; }

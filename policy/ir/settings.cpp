@@ -130,6 +130,10 @@ const Words& Settings::list(Setting setting) const { return std::get<Words>(valu
 
 bool Settings::inspects_all() const { return std::get<std::string>(value(Setting::inspect)) == "all"; }
 
+bool Settings::withholds(std::string_view ability) const {
+  return std::ranges::binary_search(list(Setting::sealed), ability);
+}
+
 bool Settings::fully_sealed() const { return list(Setting::sealed).size() == info_of(Setting::sealed).choices.size(); }
 
 }  // namespace postern::policy

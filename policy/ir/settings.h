@@ -71,6 +71,8 @@ class Settings {
   const std::vector<std::string>& list(Setting setting) const;
 
   bool inspects_all() const;
+  // Whether `sealed` keeps `ability` from the lower layers and from flags.
+  bool withholds(std::string_view ability) const;
   // `sealed = true`.
   bool fully_sealed() const;
 

@@ -20,16 +20,16 @@ Rule allow(RuleKind kind, NetworkPattern pattern, std::string text) {
 
 std::shared_ptr<const Policy> observing(std::shared_ptr<const Policy> policy) {
   const Settings& settings = policy->settings();
-  if (settings.fully_sealed() || settings.verdict(Setting::default_network) != Verdict::deny) return policy;
+  if (settings.withholds("allow") || settings.verdict(Setting::default_network) != Verdict::deny) return policy;
 
   // With a path, connections to the web's ports are inspected, and each request gets a record.
   const HostPattern web{HostPattern::Any{}, {80, 443}};
-  std::vector<Rule> rules = policy->rules();
+  Policy::Parts parts = policy->parts();
+  std::vector<Rule>& rules = parts.rules;
   rules.push_back(allow(RuleKind::http, {web, PathGlob("/**")}, "allow http */**"));
   rules.push_back(allow(RuleKind::connect, {{HostPattern::Any{}}}, "allow connect * except *:80, *:443"));
   rules.back().exceptions.push_back({.matcher = {.patterns = {NetworkPattern{web}}}});
-  return std::make_shared<const Policy>(
-      Policy::Parts{std::move(rules), settings, policy->approvers(), policy->credentials()});
+  return std::make_shared<const Policy>(std::move(parts));
 }
 
 }  // namespace postern::policy

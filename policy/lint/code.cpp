@@ -139,7 +139,7 @@ loaded and enforced as written, but it may be shadowed or redundant without a fi
 Patterns with fewer wildcards are easier.
 )"},
     {Code::bad_silence, "bad-silence", "A `lint-ignore` comment is malformed, or silences nothing.",
-     R"(A comment silences findings in the statement that it stands in or directly above:
+     R"(A comment silences findings in the statement that it stands in or above:
 
     # lint-ignore public-wildcard: the docs of our suppliers are all over this domain
     allow http GET *.readthedocs.io

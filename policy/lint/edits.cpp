@@ -2,22 +2,15 @@
 
 #include <algorithm>
 
+#include "grammar/text/text.h"
+
 namespace postern::policy::lint {
 namespace {
 
 namespace syntax = grammar::gate;
 
-constexpr auto npos = std::string_view::npos;
 constexpr std::string_view blanks = " \t\n";
 constexpr std::size_t longest_line = 10'000;
-
-std::size_t offset_of_column(std::string_view line, std::uint32_t column) {
-  for (std::size_t offset = 0; offset < line.size(); ++offset) {
-    const bool continues_character = (static_cast<unsigned char>(line[offset]) & 0xc0U) == 0x80U;
-    if (!continues_character && --column == 0) return offset;
-  }
-  return line.size();
-}
 
 Position position_at(const grammar::Source& source, std::size_t offset) {
   const grammar::Span span = source.span_of(std::string_view(source.text()).substr(offset, 0));
@@ -61,10 +54,7 @@ std::uint32_t last_line_of(const syntax::Statement& statement, const syntax::Fil
 }
 
 std::optional<std::string_view> text_at(const grammar::Source& source, const grammar::Span& span) {
-  const std::string_view line = source.line(span.line);
-  if (line.size() > longest_line) return std::nullopt;
-  const std::size_t start = offset_of_column(line, span.column);
-  return line.substr(start, offset_of_column(line, span.column + span.length) - start);
+  return source.line(span.line).size() > longest_line ? std::nullopt : std::optional(source.at(span));
 }
 
 Fix remove_statement(const syntax::Statement& statement, const syntax::File& file) {

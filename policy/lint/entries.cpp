@@ -15,8 +15,6 @@ namespace {
 
 using grammar::json::Value;
 
-constexpr auto npos = std::string_view::npos;
-
 constexpr std::string_view programs_with_subcommands =
     "apt apt-get aws az brew bun bundle cargo composer deno docker dotnet gcloud gem gh git go gradle helm kubectl mvn "
     "npm pip pip3 pnpm podman poetry systemctl terraform uv yarn";

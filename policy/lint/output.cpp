@@ -24,7 +24,9 @@ std::string with_help(const grammar::Diagnostic& diagnostic) {
   return printable(diagnostic.message) + (diagnostic.help.empty() ? "" : "\nHelp: " + printable(diagnostic.help));
 }
 
-std::string line_of(const json& value) { return value.dump(-1, ' ', false, json::error_handler_t::replace) + "\n"; }
+std::string line_of(const json& value) {
+  return value.dump(-1, ' ', /*ensure_ascii=*/true, json::error_handler_t::replace) + "\n";
+}
 
 // The runner decodes only these, and a colon and a comma only in a property.
 bool is_plain_in_message(char c) { return c != '%' && c != '\r' && c != '\n'; }

@@ -35,13 +35,17 @@ std::vector<Diagnostic> without(std::vector<Diagnostic> all, const std::vector<D
 
 // A preset's statements have no place that the owner could look at, but for the `include`.
 grammar::Location place_for(const grammar::Location& location, const Outline& outline) {
+  const std::string& preset = location.source->name();
+  if (!preset.starts_with("std:")) return location;
+  std::optional<grammar::Location> first;  // For a preset that only another includes.
   for (const Written& each : outline.statements()) {
     const auto* include = each.as<grammar::gate::Include>();
-    if (include != nullptr && include->path.text.starts_with("std:") && location.source->name().starts_with("std:")) {
-      return {each.unit->syntax.source, include->path.span};
-    }
+    if (include == nullptr || !include->path.text.starts_with("std:")) continue;
+    grammar::Location place{each.unit->syntax.source, include->path.span};
+    if (include->path.text == preset) return place;
+    if (!first) first = std::move(place);
   }
-  return location;
+  return first.value_or(location);
 }
 
 }  // namespace

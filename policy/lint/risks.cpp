@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "grammar/text/text.h"
 #include "policy/decide/decide.h"
 #include "policy/ir/setting.h"
 #include "policy/lint/checks.h"
@@ -14,6 +15,9 @@ namespace postern::policy::lint {
 namespace {
 
 namespace syntax = grammar::gate;
+
+// No pattern that is meant to leave something open covers them all.
+constexpr auto unlike_names = std::to_array<std::string_view>({"x", "program", "7z"});
 
 constexpr auto path_folders = std::to_array<std::string_view>({"~/.local/bin",
                                                                "~/bin",
@@ -100,11 +104,16 @@ class Risks {
            "name the hosts that you need");
   }
 
+  // A deny for one stranger, or for one port, leaves the others.
   bool is_closed_by_deny(const Rule& rule, const HostPattern& host) const try {
-    const Endpoint endpoint{Host::parse(with_wildcards_filled(host.text())),
-                            host.ports.empty() ? std::uint16_t{443} : host.ports.back()};
-    const Decision decision = decide_for(rule, {NetworkAction{endpoint}});
-    return decision.verdict == Verdict::deny && decision.basis == Basis::rules;
+    for (const std::string_view label : unlike_names) {
+      const std::string name = fmt::format("{}", fmt::join(grammar::split_at_each(host.text(), '*'), label));
+      for (const std::uint16_t port : host.ports.empty() ? std::vector<std::uint16_t>{80, 443, 49'157} : host.ports) {
+        const Decision decision = decide_for(rule, {NetworkAction{{Host::parse(with_wildcards_filled(name)), port}}});
+        if (decision.verdict != Verdict::deny || decision.basis != Basis::rules) return false;
+      }
+    }
+    return true;
   } catch (const grammar::BadValue&) {
     return false;
   }
@@ -121,9 +130,12 @@ class Risks {
       const std::string folder =
           spelled.starts_with('~') ? std::string(roots.home).append(spelled.substr(1)) : std::string(spelled);
       const bool is_inside = !path_within(folder, own).value_or("").empty();
-      const std::string file = is_inside ? with_wildcards_filled(own) : folder + "/program";
-      const auto rest = path_within(anchor, file);
-      if (!rest || !pattern.glob.matches(*rest) || !allows(rule, {FileAction{Access::write, {file}, roots}})) continue;
+      const auto opens = [&](std::string_view name) {
+        const std::string file = is_inside ? with_wildcards_filled(own) : fmt::format("{}/{}", folder, name);
+        const auto rest = path_within(anchor, file);
+        return rest && pattern.glob.matches(*rest) && allows(rule, {FileAction{Access::write, {file}, roots}});
+      };
+      if (std::ranges::none_of(unlike_names, opens)) continue;
       const std::string_view start = pattern.anchor == Anchor::home ? "~" : "";
       report(rule, Code::writable_path, std::string(start).append(pattern.glob.fixed_prefix()),
              fmt::format("this lets a command write in {}, which is usually on PATH", spelled),

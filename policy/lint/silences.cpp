@@ -13,7 +13,6 @@ namespace {
 
 namespace syntax = grammar::gate;
 
-constexpr auto npos = std::string_view::npos;
 constexpr std::string_view marker = "lint-ignore";
 
 // Whether these are found depends on the day or on the flags, so a comment may be of use on another run.
@@ -29,7 +28,7 @@ class Silences {
       const std::size_t comment = comment_start(line);
       if (comment == npos) continue;
       line.remove_prefix(std::min(line.find_first_not_of("# \t", comment), line.size()));
-      if (line.starts_with(marker)) read(line, number);
+      if (line.substr(0, line.find_first_of(" \t:")) == marker) read(line, number);
     }
   }
 

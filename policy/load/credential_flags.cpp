@@ -15,10 +15,6 @@ namespace {
 
 constexpr std::string_view flag_name = "--credential";
 
-bool is_sealed_against_credentials(const Policy& policy) {
-  return std::ranges::count(policy.settings().list(Setting::sealed), "credential") > 0;
-}
-
 const Credential* named_like(const Credential& flag, const std::vector<Credential>& credentials) {
   const auto found = std::ranges::find(credentials, flag.name, &Credential::name);
   return found != credentials.end() ? &*found : nullptr;
@@ -55,13 +51,12 @@ Credential parse_credential_flag(std::string_view text) {
 
 std::shared_ptr<const Policy> with_credentials(std::shared_ptr<const Policy> policy,
                                                const std::vector<Credential>& flags) {
-  if (flags.empty() || is_sealed_against_credentials(*policy)) return policy;
-  std::vector<Credential> credentials = policy->credentials();
+  if (flags.empty() || policy->settings().withholds("credential")) return policy;
+  Policy::Parts parts = policy->parts();
   for (const Credential& flag : flags) {
-    if (!flag.hosts.empty() && named_like(flag, credentials) == nullptr) credentials.push_back(flag);
+    if (!flag.hosts.empty() && named_like(flag, parts.credentials) == nullptr) parts.credentials.push_back(flag);
   }
-  return std::make_shared<const Policy>(
-      Policy::Parts{policy->rules(), policy->settings(), policy->approvers(), std::move(credentials)});
+  return std::make_shared<const Policy>(std::move(parts));
 }
 
 std::vector<Credential> credential_flags_in(const Policy& policy) {

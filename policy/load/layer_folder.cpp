@@ -24,8 +24,7 @@ void add_drop_ins(const fs::path& folder, std::vector<fs::path>& files, grammar:
     if (is_settings_file(path) && !path.filename().native().starts_with('.')) files.push_back(path);
   }
   if (error) {
-    diagnostics.error({std::make_shared<const grammar::Source>(folder, "")},
-                      "cannot list this folder: " + error.message());
+    diagnostics.error(grammar::whole_file(folder), "cannot list this folder: " + error.message());
   }
   std::sort(files.begin() + first, files.end());
 }

@@ -18,6 +18,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
+bool is_in_effect(const grammar::gate::Statement& statement) {
+  return !std::holds_alternative<grammar::gate::Version>(statement.node) &&
+         !std::holds_alternative<grammar::gate::Expectation>(statement.node);
+}
+
 class Loader {
  public:
   explicit Loader(const Places& places) : places_(places) {}
@@ -62,6 +67,9 @@ class Loader {
       }
       FileContent content = read_and_note(path, limit);
       seen[content.identity] = digest_of(content.bytes);
+      // Two links that swap their targets change the policy, and no file.
+      const std::string named = fs::absolute(path).lexically_normal();
+      if (named != content.identity) seen["link:" + named] = content.identity;
       return content;
     };
     layers_.push_back(
@@ -77,6 +85,16 @@ class Loader {
     return std::move(found.files);
   }
 
+  std::vector<std::string> statements_of_last_layer() const {
+    std::vector<std::string> texts;
+    for (const Unit& unit : layers_.back().units) {
+      for (const grammar::gate::Statement& statement : unit.syntax.statements) {
+        if (is_in_effect(statement)) texts.push_back(statement.text);
+      }
+    }
+    return texts;
+  }
+
   Loaded finish() {
     loaded_.policy = compile(layers_, loaded_.diagnostics, LongLists::packed);
     if (loaded_.policy) warn_of_ended_rules();
@@ -85,10 +103,6 @@ class Loader {
   }
 
  private:
-  static grammar::Location whole(const std::string& file) {
-    return {std::make_shared<const grammar::Source>(file, "")};
-  }
-
   FileContent read_and_note(const fs::path& path, std::size_t limit) {
     loaded_.files.push_back(fs::absolute(path));
     return read_regular_file(path, limit);
@@ -102,7 +116,7 @@ class Loader {
   void warn_of_ended_rules() {
     const auto check = [&, time = now()](const std::optional<Time>& until, const Origin& origin) {
       if (!until || time < *until) return;
-      loaded_.diagnostics.warning(whole(fmt::format("{}:{}", origin.file, origin.line)),
+      loaded_.diagnostics.warning(grammar::whole_file(fmt::format("{}:{}", origin.file, origin.line)),
                                   fmt::format("this ended on {}: {}", date_text(*until), origin.text));
     };
     for (const Rule& rule : loaded_.policy->rules()) {
@@ -134,6 +148,7 @@ Loaded trust_project(const Places& places) {
   if (files.empty()) return loader.finish();
   const Pin pin = loader.add_project(files, [](const std::string& /*path*/) { return true; });
   Loaded loaded = loader.finish();
+  loaded.trusted_statements = loader.statements_of_last_layer();
   if (loaded.policy) write_pin(places, pin);
   return loaded;
 }

@@ -47,6 +47,7 @@ struct Loaded {
   // of the policy can come from.
   std::vector<std::filesystem::path> other_inputs;
   ProjectTrust project = ProjectTrust::no_project;
+  std::vector<std::string> trusted_statements;  // From `trust_project` only: all that the project says.
 };
 
 Loaded load(const Places& places);

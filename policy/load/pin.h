@@ -10,7 +10,8 @@
 
 namespace postern::policy {
 
-using Pin = std::map<std::string, std::string>;  // Digests, by path with links resolved.
+// Digests, by path with links resolved. Under `link:PATH` stands the file that such a path led to.
+using Pin = std::map<std::string, std::string>;
 
 std::filesystem::path pin_file(const Places& places);
 // Nothing if there is none, or none that this version can read.

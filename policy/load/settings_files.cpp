@@ -48,7 +48,7 @@ SettingsText read_settings(const std::vector<fs::path>& paths, Layer layer, Foun
                        owner_of(path, folder, layer, found, roots), folder, overrides(path)});
       text.units.push_back({content.identity});
     } catch (const grammar::BadValue& bad) {
-      diagnostics.error({std::make_shared<const grammar::Source>(path.string(), "")}, bad.what(), bad.help());
+      diagnostics.error(grammar::whole_file(path.string()), bad.what(), bad.help());
     }
   }
   text.translation = translate(files, roots, diagnostics);

@@ -22,18 +22,24 @@ bool has_managed_settings(const fs::path& path) {
   return path.filename() == "managed-settings.json" || fs::exists(path / "managed-settings.json", error);
 }
 
+bool is_agent_folder(const fs::path& folder) {
+  return folder.filename() == ".postern" || folder.filename() == ".claude";
+}
+
+// A run reads them only in the managed layer, which a project's folder never is.
+DropIns drop_ins_of(const fs::path& folder) {
+  return is_agent_folder((fs::absolute(folder) / "").lexically_normal().parent_path()) ? DropIns::ignored
+                                                                                       : DropIns::read;
+}
+
 std::vector<fs::path> files_of(const fs::path& path, grammar::Diagnostics& diagnostics) {
   std::vector<fs::path> files{path};
-  if (is_folder(path)) files = look_in_layer_folder(path, DropIns::read, diagnostics).files;
+  if (is_folder(path)) files = look_in_layer_folder(path, drop_ins_of(path), diagnostics).files;
   if (files.empty()) {
-    diagnostics.error({std::make_shared<const grammar::Source>(path.string(), "")}, "this folder holds no policy",
+    diagnostics.error(grammar::whole_file(path.string()), "this folder holds no policy",
                       "a layer's folder has a policy.gate, a settings.json or a managed-settings.json");
   }
   return files;
-}
-
-bool is_agent_folder(const fs::path& folder) {
-  return folder.filename() == ".postern" || folder.filename() == ".claude";
 }
 
 bool is_searched(const fs::directory_entry& entry) {
@@ -44,7 +50,7 @@ bool is_searched(const fs::directory_entry& entry) {
 
 void search(const fs::path& folder, bool is_top, std::vector<fs::path>& found) {
   grammar::Diagnostics reported_when_loaded;
-  const std::vector<fs::path> layer = look_in_layer_folder(folder, DropIns::read, reported_when_loaded).files;
+  const std::vector<fs::path> layer = look_in_layer_folder(folder, drop_ins_of(folder), reported_when_loaded).files;
   if (!layer.empty() && (is_top || is_agent_folder(folder) || !is_settings_file(layer.front()))) {
     found.push_back(folder.lexically_normal());
   }

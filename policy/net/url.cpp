@@ -20,9 +20,6 @@ using grammar::BadValue;
 using Characters = urls::grammar::lut_chars;
 
 constexpr Characters path_characters = urls::pchars + '/';
-constexpr auto npos = std::string_view::npos;
-
-std::uint16_t default_port(Scheme scheme) { return scheme == Scheme::https ? 443 : 80; }
 
 // Leaves escaped exactly the bytes that may not stand in a path, and those that were escaped and are not `decoded`.
 std::string rewrite_escapes(std::string_view path, const Characters& decoded) {
@@ -40,7 +37,7 @@ std::string rewrite_escapes(std::string_view path, const Characters& decoded) {
     if (was_escaped ? decoded(c) : path_characters(c)) {
       result += c;
     } else {
-      result += fmt::format("%{:02X}", static_cast<unsigned char>(c));
+      result += percent_encoded({&c, 1}, [](char /*any*/) { return false; });
     }
   }
   return result;
@@ -101,7 +98,11 @@ void add_once(std::vector<std::string>& paths, std::string path) {
 
 Url Url::parse(std::string_view text) {
   const auto refuse = [&](std::string help) {
-    return BadValue(fmt::format("`{}` is not a usable URL", text), std::move(help));
+    // A query or a login may hold a secret, and this message may reach the log.
+    const std::string_view shown = text.substr(0, text.find_first_of("?#"));
+    return BadValue(
+        fmt::format("{} is not a usable URL", shown.find('@') == npos ? fmt::format("`{}`", shown) : "this"),
+        std::move(help));
   };
   const std::size_t separator = text.find("://");
   const std::string name = grammar::lower_case(text.substr(0, separator));
@@ -152,9 +153,10 @@ std::vector<std::string> other_readings(std::string_view path) {
   if (path.find('%') == npos && path.find(';') == npos && path.find("//") == npos) return {};
 
   // A server may take any subset of these steps. Each can uncover dot segments, which it may or may not remove.
+  // Servers differ on whether parameters go before decoding, and slashes before dots.
   std::vector<std::string> readings{std::string(path)};
-  for (const auto step :
-       {decode_delimiters, backslashes_as_slashes, drop_parameters, merge_slashes, remove_dot_segments}) {
+  for (const auto step : {drop_parameters, decode_delimiters, backslashes_as_slashes, drop_parameters, merge_slashes,
+                          remove_dot_segments, merge_slashes}) {
     for (std::size_t i = 0, known = readings.size(); i < known; ++i) add_once(readings, step(readings[i]));
   }
   readings.erase(readings.begin());

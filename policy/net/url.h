@@ -13,6 +13,8 @@ namespace postern::policy {
 
 enum class Scheme { http, https };
 
+constexpr std::uint16_t default_port(Scheme scheme) { return scheme == Scheme::https ? 443 : 80; }
+
 struct Url {
   Scheme scheme = Scheme::http;
   Endpoint endpoint;

@@ -8,7 +8,6 @@
 namespace postern::policy::starter {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
 // Sections and keys are copied into each entry below them.
 constexpr std::size_t longest_name = 200;
 

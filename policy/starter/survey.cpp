@@ -14,7 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using grammar::split;
-constexpr auto npos = std::string_view::npos;
 
 // Each member is a list with spaces between its entries.
 struct Tool {

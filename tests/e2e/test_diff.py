@@ -186,6 +186,8 @@ def test_without_budget_or_example_it_is_undecided(world):
     assert compare(world, old, new)[0] == 0
     assert compare(world, old, new, "--budget", "10") == (3, [])
     assert "the budget ran out" in world.postern("diff", "--budget", "10", "old.gate", "new.gate").stdout
+    assert compare(world, "allow connect a.test", "allow connect a.test\ndeny http a.test/x", "--budget", 5)[0] == 0
+    assert "before all other changes" in world.postern("diff", "--budget", "5", "old.gate", "new.gate").stdout
     # The ref is let through, but `check push` also asks about the discovery, which stays denied.
     assert compare(world, "allow http POST a.test\ndeny push a.test/r", "allow http POST a.test") == (3, [])
 

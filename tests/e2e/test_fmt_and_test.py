@@ -136,6 +136,13 @@ def test_settings_are_tested_by_a_gate_file_named_with_them(world):
     assert report(world, "t.gate")[0] == report(world, "s.json")[0] == 1
 
 
+def test_drop_ins_count_only_where_a_run_reads_them(world):
+    for folder, status in [("managed", 0), (".postern", 1)]:
+        world.write(f"{folder}/policy.gate", "expect deny exec curl")
+        world.write(f"{folder}/managed-settings.d/a.json", '{"permissions": {"deny": ["Bash(curl *)"]}}')
+        assert world.postern("test", folder + "/").returncode == status
+
+
 def test_the_managed_layer_is_loaded_only_when_named(world):
     world.write("company/policy.gate", "cap: deny connect b.test\nexpect allow connect never.test:1")
     world.write("team.gate", "allow connect *.test\nexpect deny connect b.test:1")

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 JOB = """
     for n in 7 12 3456; do curl -sS {0}://api.test/repos/acme/app/issues/$n; done
     curl -sS -d x {0}://api.test/repos/acme/app/issues/7/comments
@@ -44,8 +46,9 @@ def test_new_and_run_narrow_what_is_learned(world, origin):
     assert last.endswith("\n\nallow connect cdn.test:8000\n")
 
 
-def test_a_seal_refuses_observing(world):
-    world.policy("set sealed = true\n")
+@pytest.mark.parametrize("seal", ["true", "[allow]"])
+def test_a_seal_refuses_observing(world, seal):
+    world.policy(f"set sealed = {seal}\n")
     result = world.shell("echo ran", "--observe")
     assert (result.returncode, result.stdout) == (125, "")
     assert "refuses --observe" in result.stderr

@@ -132,6 +132,53 @@ def test_a_projects_policy_allows_only_while_it_is_trusted_as_it_is(world):
     assert file.read_text() == edited
 
 
+def test_init_trusts_nothing_that_came_with_the_project(world):
+    world.write(".postern/settings.json", '{"sandbox": {"network": {"allowedDomains": ["a.test"]}}}')
+    result = world.postern("init")
+    assert result.returncode == 2 and "settings.json is already there" in result.stderr
+    assert verdict(world, "connect", "a.test:443") == "deny"
+    assert os.listdir(world.workspace / ".postern") == ["settings.json"]
+    assert world.postern("trust").returncode == 0 and verdict(world, "connect", "a.test:443") == "allow"
+
+
+def test_trust_lists_all_that_it_puts_in_force(world):
+    statements = ["waive std:credentials for ~/.ssh", "set env.inherit = true", "allow connect a.test"]
+    world.write(".postern/policy.gate", "\n".join(["postern 1", *statements]))
+    assert [line.strip() for line in world.postern("trust").stdout.splitlines()[1:]] == statements
+
+
+def test_trust_lapses_when_two_links_swap_their_targets(world):
+    def link(**targets):
+        for name, target in targets.items():
+            (world.workspace / ".postern" / name).unlink(missing_ok=True)
+            (world.workspace / ".postern" / name).symlink_to(world.write(f".postern/{target}", f"{target}.test"))
+
+    world.write(".postern/policy.gate",
+                'list ok = file "ok"\nlist no = file "no"\nallow connect @ok\ndeny connect @no')
+    link(ok="good", no="bad")
+    assert world.postern("trust").returncode == 0 and verdict(world, "connect", "good.test:1") == "allow"
+    link(ok="bad", no="good")
+    assert verdict(world, "connect", "bad.test:1") == "deny"
+
+
+@pytest.mark.parametrize("statement, says", [("deny http a.test when body.n > 1e999999999999999", "not a number"),
+                                             ("--observe: allow connect a.test", "cannot start with `-`")])
+def test_a_policy_that_the_log_would_misread_does_not_load(world, statement, says):
+    world.policy(statement)
+    result = world.postern("show")
+    assert result.returncode == 2 and says in result.stderr
+
+
+@pytest.mark.parametrize("command", ["check read x", "show --for-agent", "proxy --print-ca"])
+def test_output_that_cannot_be_written_is_an_error(world, command):
+    result = world.host("sh", "-c", f'"$0" {command} > /dev/full', world.binary)
+    assert result.returncode != 0 and "No space left" in result.stderr
+
+
+def test_short_flags_can_be_joined(world):
+    assert world.postern("run", "-qc", "echo ran").stdout == "ran\n"
+
+
 def test_an_untrusted_project_cannot_make_postern_quote_a_file_outside_it(world):
     world.write(world.home / "outside.gate", "allow connect the-secret.test")
     world.write(".postern/policy.gate", 'include "link"')

@@ -196,7 +196,8 @@ def test_without_file_rules_posterns_own_files_stay_closed(each_user):
 def test_user_namespaces(each_user, weaker):
     each_user.write("notes", "secret\n")
     policy = f"deny read notes\nset sandbox.weaker_nesting = {weaker}\n"
-    script = "unshare --user --mount --keep-caps --propagation unchanged sh -c 'echo in; umount -l notes; cat notes'"
+    script = "unshare --user --mount --keep-caps --propagation unchanged sh -c "
+    script += "'mount --bind /usr /mnt && echo in; umount -l notes; cat notes'"
     each_user.policy(policy)
     assert "unshare failed" in each_user.shell(script).stderr
     each_user.policy(policy + "set sandbox.user_namespaces = true")

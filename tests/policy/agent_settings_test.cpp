@@ -81,6 +81,11 @@ void expect(const std::string& json, const Texts& expectations, const std::strin
 
 void expect_deny(const Texts& rules, const Texts& expectations) { expect(permissions("deny", rules), expectations); }
 
+TEST(SettingsJson, EmptyAlternativesAndEarlierNamesCount) {
+  expect_deny({"Read(.env{,.local})"}, {"deny read .env", "deny read .env.local", "allow read .env.example"});
+  expect_deny({"Task"}, {"deny tool Task", "deny tool Agent", "allow tool Read"});
+}
+
 TEST(SettingsJson, BashRules) {
   expect_deny({"Bash(git)"}, {"deny exec git", "allow exec git status"});
   for (const char* rule : {"Bash(ls *)", "Bash(ls:*)", " Bash(ls  *) "}) {

@@ -106,6 +106,16 @@ TEST(Urls, HaveOneForm) {
     EXPECT_THROW(Url::parse(text), grammar::BadValue) << text;
   }
   EXPECT_THAT(other_readings("/a/..%2Fb"), UnorderedElementsAre("/a/../b", "/b"));
+  // Parameters go before the rest is decoded, or dots before slashes.
+  for (const char* path : {"/a%2Fb;%2Fz", "/a%2F%2F..%2F%2Fb"})
+    EXPECT_THAT(other_readings(path), ::testing::Contains("/a/b")) << path;
+}
+
+TEST(Url, AMessageQuotesNoQueryAndNoLogin) {
+  for (const char* url : {"http://a.test/x?key=hunter2#f", "ftp://u:hunter2@a.test/"}) {
+    EXPECT_THAT([&] { Url::parse(url); },
+                ::testing::ThrowsMessage<grammar::BadValue>(::testing::Not(::testing::HasSubstr("hunter2"))));
+  }
 }
 
 TEST(RuleIndex, FindsAHandfulAmongThousands) {
