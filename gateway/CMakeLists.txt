@@ -6,13 +6,6 @@ target_compile_options(postern_gateway PRIVATE -Wno-mismatched-new-delete)
 target_link_libraries(postern_gateway PRIVATE dep::zlib dep::zstd dep::brotli dep::brotli_common)
 
 # The report's page is compiled in.
-set(page_parts "")
-foreach(part html css js)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page.${part})
-  file(READ report/page.${part} text)
-  string(APPEND page_parts "constexpr std::string_view page_${part} = R\"page(${text})page\";\n")
-endforeach()
-file(CONFIGURE OUTPUT generated/page.inc CONTENT "@page_parts@" @ONLY)
-target_include_directories(postern_gateway PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+postern_embed(postern_gateway page.inc report/assets/* "" NAME)
 
 add_subdirectory(hub/server)

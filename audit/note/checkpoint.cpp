@@ -30,6 +30,8 @@ Checkpoint Checkpoint::parse(std::string_view saved) {
   std::string_view text = checkpoint.note_.unverified_text();
   checkpoint.origin_ = take_until(text, '\n').value_or("");
   checkpoint.head_ = take_head_lines(text);
+  if (text.starts_with('\n') || text.find("\n\n") != std::string_view::npos)
+    throw std::runtime_error("it has an empty extension line");
   return checkpoint;
 }
 

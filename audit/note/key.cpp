@@ -1,6 +1,7 @@
 #include "audit/note/key.h"
 
 #include <algorithm>
+#include <array>
 #include <stdexcept>
 
 #include <fmt/core.h>
@@ -56,7 +57,13 @@ std::string secret_from(std::string_view seed) {
 }  // namespace
 
 bool is_key_name(std::string_view name) {
-  return !name.empty() && std::ranges::none_of(name, [](unsigned char c) { return c <= ' ' || c == '+'; });
+  // Go's verifier refuses a whole note for one name with any of Unicode's spaces.
+  const auto holds = [&](std::string_view space) { return name.find(space) != std::string_view::npos; };
+  constexpr std::array wide_spaces{"\u0085", "\u00a0", "\u1680", "\u2000", "\u2001", "\u2002", "\u2003",
+                                   "\u2004", "\u2005", "\u2006", "\u2007", "\u2008", "\u2009", "\u200a",
+                                   "\u2028", "\u2029", "\u202f", "\u205f", "\u3000"};
+  return !name.empty() && std::ranges::none_of(name, [](unsigned char c) { return c <= ' ' || c == '+'; }) &&
+         std::ranges::none_of(wide_spaces, holds);
 }
 
 VerifierKey::VerifierKey(std::string_view name, KeyUse use, std::string public_key)

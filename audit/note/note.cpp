@@ -58,7 +58,9 @@ Note Note::parse(std::string_view bytes) {
     line.remove_prefix(signature_mark.size());
     const auto name = take_until(line, ' ');
     const auto signature = from_base64(line);
-    if (!name || !is_key_name(*name) || !signature) throw std::runtime_error("a signature line is malformed");
+    if (!name || !is_key_name(*name) || !signature || signature->size() <= key_id_bytes) {
+      throw std::runtime_error("a signature line is malformed");
+    }
     if (note.signatures_.size() == max_signatures) {
       throw std::runtime_error(fmt::format("it has more than {} signatures", max_signatures));
     }

@@ -67,8 +67,8 @@ bool write_durably(const File& file, std::string_view bytes, std::size_t offset)
 File open_for_writing(const LogFolder& folder) {
   if (!is_there(folder.journal_file())) {
     replace_file(folder.journal_file(), std::string(journal_bytes, '\0'), S_IRUSR | S_IWUSR);
-    sync_folder(folder.path());
   }
+  sync_folder(folder.path());  // Whoever made the file may have died before this.
   return {folder.journal_file(), O_WRONLY};
 }
 
@@ -85,6 +85,12 @@ void JournalTail::extend(JournalTail more) {
   checkpoint = std::move(more.checkpoint);
 }
 
+JournalTail parse_journal(std::string_view bytes, Frontier tree) {
+  JournalTail tail{.first = tree.size()};
+  while (take_entry(bytes, tree, tail)) continue;
+  return tail;
+}
+
 JournalTail read_journal(const LogFolder& folder, Transaction& transaction) {
   JournalTail tail{.first = read_size(transaction)};
   if (!is_there(folder.journal_file())) return tail;
@@ -96,11 +102,8 @@ JournalTail read_journal(const LogFolder& folder, Transaction& transaction) {
 
   // The writer may have died before its sync, and no checkpoint may be given out that a power cut could take back.
   file.sync();
-  const std::string bytes = file.read_small();
-  Frontier tree(0, tail.first, [&](Subtree subtree) { return read_subtree(transaction, subtree); });
-  for (std::string_view rest = bytes; take_entry(rest, tree, tail);) {
-  }
-  return tail;
+  return parse_journal(file.read_small(),
+                       {0, tail.first, [&](Subtree subtree) { return read_subtree(transaction, subtree); }});
 }
 
 bool JournalWriter::append(const LogFolder& folder, const JournalTail& entry) try {

@@ -32,7 +32,8 @@ struct JournalTail {
   void extend(JournalTail more);
 };
 
-// It ends before the first entry that is stale or was not written whole.
+// The entries in `bytes` that continue `tree`. It ends before the first entry that is stale or was not written whole.
+JournalTail parse_journal(std::string_view bytes, Frontier tree);
 JournalTail read_journal(const LogFolder& folder, Transaction& transaction);
 
 // Writes the entries between two commits.

@@ -31,8 +31,8 @@ void remember_checkpoint(const LogFolder& folder, std::string_view checkpoint) t
   return;  // The commit stands, and the next one tries again.
 }
 
-void check_not_replaced(const LogFolder& folder, Transaction& transaction) {
-  const std::string_view stored = read_checkpoint(transaction);
+void check_not_replaced(const LogFolder& folder, Transaction& transaction, const JournalTail& tail) {
+  const std::string_view stored = tail.records.empty() ? read_checkpoint(transaction) : tail.checkpoint;
   const std::string saved = read_if_there(folder.last_checkpoint_file()).value_or("");
   // A power cut can leave a new file empty or full of zeros.
   if (saved.find_first_not_of('\0') == std::string::npos || saved.starts_with(stored)) return;
@@ -45,10 +45,12 @@ void check_not_replaced(const LogFolder& folder, Transaction& transaction) {
                                                      folder.last_checkpoint_file().string(), last.unverified_origin()));
   }
   if (found.unverified_head().size < size) {
-    throw DamagedLog(transaction.file(), fmt::format("was replaced by an older copy, with {} of its {} records",
-                                                     found.unverified_head().size, size));
+    throw DamagedLog(
+        transaction.file(),
+        fmt::format("was replaced by an older copy, with {} of its {} records, or its journal was lost or damaged",
+                    found.unverified_head().size, size));
   }
-  if (Frontier(0, size, [&](Subtree subtree) { return read_subtree(transaction, subtree); }).root() != root) {
+  if (Frontier(0, size, [&](Subtree subtree) { return tail.subtree(transaction, subtree); }).root() != root) {
     throw DamagedLog(transaction.file(), "was replaced by a copy with other records");
   }
 }

@@ -42,8 +42,8 @@ LogReader::LogReader(const LogFolder& folder)
   // A proof's hashes lie far apart, and few pages of a large log are in memory.
   database_.set_read_ahead(false);
   Transaction transaction(database_);
-  check_not_replaced(folder, transaction);
   tail_ = read_journal(folder, transaction);
+  check_not_replaced(folder, transaction, tail_);
   checkpoint_ = tail_.records.empty() ? read_checkpoint(transaction) : tail_.checkpoint;
   handovers_ = read_handovers(transaction);
   archived_ = read_archived(transaction);

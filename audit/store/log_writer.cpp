@@ -51,11 +51,14 @@ LogWriter::LogWriter(const LogFolder& folder)
 }
 
 bool LogWriter::catch_up(Transaction& transaction) {
-  check_not_replaced(folder_, transaction);
   const std::string_view stored = read_checkpoint(transaction);
   const bool is_same_store = !checkpoint_.empty() && stored == checkpoint_;
-  if (is_same_store && is_store_behind() && journal_.knows_the_journal()) return false;
+  if (is_same_store && is_store_behind() && journal_.knows_the_journal()) {
+    check_not_replaced(folder_, transaction, journaled_);
+    return false;
+  }
   JournalTail tail = read_journal(folder_, transaction);
+  check_not_replaced(folder_, transaction, tail);
   if (is_same_store && tail.records.empty() && !is_store_behind()) return false;
 
   if (!read_handovers(transaction).empty()) follow_key(stored);
@@ -170,6 +173,7 @@ void LogWriter::Batch::commit_with(const std::string& checkpoint) {
 void LogWriter::Batch::commit_to_journal() {
   added_.checkpoint = sign();
   if (needs_store_ || !writer_.journal_.append(writer_.folder_, added_)) return commit_with(added_.checkpoint);
+  remember_checkpoint(writer_.folder_, added_.checkpoint);
   writer_.journaled_.extend(std::move(added_));
   writer_.tree_ = std::move(tree_);
 }

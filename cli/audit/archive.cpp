@@ -1,6 +1,3 @@
-#include <fcntl.h>
-#include <sys/file.h>
-
 #include <algorithm>
 #include <limits>
 #include <memory>
@@ -10,6 +7,7 @@
 
 #include "audit/export/export_writer.h"
 #include "audit/os/file.h"
+#include "audit/store/damaged.h"
 #include "audit/store/log_writer.h"
 #include "audit/store/upkeep.h"
 #include "audit/verify/statements.h"
@@ -82,15 +80,14 @@ void record_and_drop(const audit::LogFolder& log, const audit::ArchiveNotice& mo
   audit::drop_records_before(log, moved.end);
 }
 
-int archive(const Options& options) {
+int archive(const Options& options) try {
   if (!is_unused_folder(options.folder)) {
     throw std::runtime_error(fmt::format("{} is not an empty folder\nEach archive needs a new one.", options.folder));
   }
   const std::optional<std::string> until = read_time_flag("--until", options.until);
   const audit::LogFolder log = existing_log();
   log.read_key();  // Says how to recover if the log's folder is lost.
-  const audit::File only_one(log.path() / "archive.lock", O_WRONLY | O_CREAT);
-  if (!only_one.lock(LOCK_EX | LOCK_NB)) throw std::runtime_error("another `postern audit archive` is at work");
+  const audit::File only_one = lock_for_upkeep(log);
 
   const std::uintmax_t bytes_before = audit::is_there(log.store_file()) ? fs::file_size(log.store_file()) : 0;
   audit::ArchiveNotice moved{.folder = fs::absolute(options.folder).lexically_normal()};
@@ -119,6 +116,9 @@ int archive(const Options& options) {
                     bytes_before / 1024, bytes / 1024));
   }
   return exit_status::fine;
+} catch (const audit::DamagedLog& damage) {
+  print_failure(damage.what(), options.json);
+  return exit_status::findings;
 }
 
 }  // namespace

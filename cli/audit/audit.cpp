@@ -1,13 +1,13 @@
 #include "cli/audit/audit.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include "audit/encoding/encoding.h"
 #include "audit/os/file.h"
-#include "cli/audit/report.h"
 #include "cli/commands.h"
 #include "cli/json_output.h"
 #include "grammar/text/diagnostic.h"
@@ -106,6 +106,13 @@ bool is_unused_folder(const std::string& folder) {
   namespace fs = std::filesystem;
   if (folder.empty()) throw std::runtime_error("the folder's name is empty");
   return !fs::exists(folder) || (fs::is_directory(folder) && fs::is_empty(folder));
+}
+
+audit::File lock_for_upkeep(const audit::LogFolder& log) {
+  audit::File file(log.path() / "archive.lock", O_WRONLY | O_CREAT);
+  if (!file.lock(LOCK_EX | LOCK_NB))
+    throw std::runtime_error("another `postern audit archive` or `restart` is at work");
+  return file;
 }
 
 void print_failure(const std::string& problem, bool json) {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "audit/os/file.h"
 #include "audit/store/log_folder.h"
 #include "audit/verify/verify.h"
 #include "cli/arguments.h"
@@ -18,6 +19,7 @@ void add_audit_list(Command& parent);
 void add_audit_export(Command& parent);
 void add_audit_verify(Command& parent);
 void add_audit_replay(Command& parent);
+void add_audit_report(Command& parent);
 void add_audit_prove(Command& parent);
 void add_audit_witness(Command& parent);
 void add_audit_upload(Command& parent);
@@ -30,6 +32,9 @@ audit::LogFolder local_log();
 audit::LogFolder started_log();
 // The same, and it throws if there is none yet.
 audit::LogFolder existing_log();
+
+// Held by `archive` and `restart`, which would take the other's work for damage. Throws if it is taken.
+audit::File lock_for_upkeep(const audit::LogFolder& log);
 
 // `given` is the key or a file with it, as the value of `flag`.
 audit::VerifierKey read_key_flag(std::string_view flag, const std::string& given,

@@ -7,6 +7,7 @@
 
 #include "audit/encoding/encoding.h"
 #include "audit/export/export_writer.h"
+#include "audit/store/damaged.h"
 #include "audit/verify/statements.h"
 #include "cli/audit/audit.h"
 #include "cli/audit/progress_bar.h"
@@ -87,7 +88,7 @@ void print_result(const Options& options, const audit::Exported& exported, audit
   print_exactly(fmt::format("On any machine: postern audit verify {} --key {}\n", folder, key.text()));
 }
 
-int export_log(const Options& options) {
+int export_log(const Options& options) try {
   const bool is_new = is_unused_folder(options.folder);
   std::vector<audit::KeptCheckpoint> kept = read_kept_checkpoints(options.previous);
   const audit::LogFolder log = started_log();
@@ -107,6 +108,9 @@ int export_log(const Options& options) {
   print_result(options, audit::write_export(reader, key, audit::ExportFolder(options.folder), selection, sizes), reader,
                key.verifier());
   return exit_status::fine;
+} catch (const audit::DamagedLog& damage) {
+  print_failure(damage.what(), options.json);
+  return exit_status::findings;
 }
 
 }  // namespace

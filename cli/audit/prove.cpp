@@ -6,6 +6,7 @@
 #include "audit/encoding/encoding.h"
 #include "audit/export/export_folder.h"
 #include "audit/record/record.h"
+#include "audit/store/damaged.h"
 #include "audit/store/log_reader.h"
 #include "cli/audit/audit.h"
 #include "cli/json_output.h"
@@ -47,7 +48,7 @@ audit::Checkpoint best_checkpoint(audit::LogReader& reader, std::uint64_t seq, c
   return best;
 }
 
-int prove(const Options& options) {
+int prove(const Options& options) try {
   const std::optional<std::uint64_t> seq = audit::from_decimal(options.seq);
   if (!seq) throw std::runtime_error("SEQ is a record's number, as `postern audit list` prints it");
   const audit::LogFolder log = existing_log();
@@ -66,6 +67,9 @@ int prove(const Options& options) {
   }
   options.json ? print_json({{"seq", *seq}, {"size", size}, {"proof", proof.text()}}) : print_exactly(proof.text());
   return exit_status::fine;
+} catch (const audit::DamagedLog& damage) {
+  print_failure(damage.what(), options.json);
+  return exit_status::findings;
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "cli/audit/report.h"
+#include "gateway/report/report.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -16,7 +16,6 @@
 #include "cli/audit/source.h"
 #include "cli/json_output.h"
 #include "gateway/report/page.h"
-#include "gateway/report/report.h"
 #include "gateway/witness/courier.h"
 #include "grammar/text/text.h"
 #include "policy/ir/time.h"
@@ -39,9 +38,10 @@ Json findings_of(const Options& options) try {
   const gateway::report::Filter filter = options.filter.filter();
   if (!options.source.folder && !options.trust.witnesses.empty()) gateway::await_couriers(local_log());
   const auto evidence = options.source.open();
+  const audit::VerifierKey key = options.trust.trusted_key();
   Json report = gateway::report::make_report(
-      *evidence, [&](audit::Evidence& same) { return options.trust.verify(same); }, filter);
-  report["key"] = printable(options.trust.trusted_key().text());
+      *evidence, [&](audit::Evidence& same) { return options.trust.verify(same, key); }, filter);
+  report["key"] = printable(key.text());
   report["key_source"] = options.trust.key ? "flag" : "machine";
   return report;
 } catch (const audit::DamagedLog& damage) {

@@ -25,6 +25,7 @@ std::optional<std::string> damage_of(const audit::LogFolder& log) try {
 
 int restart(bool json) {
   const audit::LogFolder log = existing_log();
+  const auto only_one = std::filesystem::is_directory(log.path()) ? std::optional(lock_for_upkeep(log)) : std::nullopt;
   const std::optional<std::string> damage = damage_of(log);
   if (!damage) {
     throw std::runtime_error(

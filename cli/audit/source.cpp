@@ -72,9 +72,9 @@ audit::VerifierKey TrustFlags::trusted_key() const {
   return log.read_key().verifier();
 }
 
-audit::Report TrustFlags::verify(audit::Evidence& evidence) const {
+audit::Report TrustFlags::verify(audit::Evidence& evidence, const audit::VerifierKey& trusted) const {
   ProgressBar bar("Verifying");
-  return audit::verify(evidence, trusted_key(), read_kept_checkpoints(previous), read_witness_keys(witnesses),
+  return audit::verify(evidence, trusted, read_kept_checkpoints(previous), read_witness_keys(witnesses),
                        bar.callback());
 }
 

@@ -32,8 +32,8 @@ struct TrustFlags {
 
   void add_to(Command& command);
   // Both throw on unusable input. Evidence that does not verify gives a report with a problem.
-  audit::VerifierKey trusted_key() const;
-  audit::Report verify(audit::Evidence& evidence) const;
+  audit::VerifierKey trusted_key() const;  // Call it once, since the file may be a pipe.
+  audit::Report verify(audit::Evidence& evidence, const audit::VerifierKey& trusted) const;
 };
 
 }  // namespace postern::cli

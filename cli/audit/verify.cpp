@@ -124,7 +124,7 @@ int verify_log(const Options& options) try {
   if (!options.source.folder && !options.trust.witnesses.empty()) gateway::await_couriers(local_log());
   const std::unique_ptr<audit::Evidence> evidence = options.source.open();
   const audit::VerifierKey key = options.trust.trusted_key();
-  const audit::Report report = options.trust.verify(*evidence);
+  const audit::Report report = options.trust.verify(*evidence, key);
   if (report.problem) return refuse(*report.problem, options);
   if (options.json) {
     Json json = json_of(report, key, options);

@@ -33,4 +33,9 @@ std::optional<std::uint64_t> number_of(const Json& object, const char* name) {
   return value.is_number_unsigned() ? std::optional(value.get<std::uint64_t>()) : std::nullopt;
 }
 
+bool is_agents_prompt(const nlohmann::json& record) {
+  const std::string protocol = text_of(member(record, "hook"), "protocol");
+  return record.contains("hook") && protocol != "run" && protocol != "mcp";
+}
+
 }  // namespace postern::gateway::lenient

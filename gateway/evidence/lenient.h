@@ -17,4 +17,7 @@ std::string text_of(const nlohmann::json& object, const char* name);
 
 std::optional<std::uint64_t> number_of(const nlohmann::json& object, const char* name);
 
+// The log does not learn how a person answered a hook's ask. Those of `run -c` and `mcp` are held like any other.
+bool is_agents_prompt(const nlohmann::json& record);
+
 }  // namespace postern::gateway::lenient

@@ -64,10 +64,12 @@ std::string take_word(std::string_view& text) {
 
 bool could_hold_command(std::string_view word) {
   const bool starts_with_assignment = !word.starts_with('-') && word.find('=') < word.find(':');
-  return word.find_first_of("$`\n;|&<>()") != none || (starts_with_assignment && word.find_first_of(blanks) != none);
+  return has_shell_operator(word) || (starts_with_assignment && word.find_first_of(blanks) != none);
 }
 
 }  // namespace
+
+bool has_shell_operator(std::string_view text) { return text.find_first_of("$`\n;|&<>()") != npos; }
 
 std::string without_credentials(std::string_view text) {
   std::string result;

@@ -14,6 +14,9 @@ bool is_secret_field(const policy::Policy& policy, std::string_view field);
 // Whether a program's argument is plainly a credential, by its own form or by the argument before it.
 bool is_secret_argument(std::string_view previous, std::string_view word);
 
+// Whether a shell could run a part of `text`, or end a command in it.
+bool has_shell_operator(std::string_view text);
+
 // Shell text with `<credential>` for each such word. It need not parse, and a word that could hold a command stays.
 std::string without_credentials(std::string_view text);
 

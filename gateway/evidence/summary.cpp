@@ -14,13 +14,7 @@ using lenient::member;
 using lenient::text_of;
 
 // Long enough for most commands. --json has the rest.
-std::string shortened(std::string text) {
-  constexpr std::size_t max_bytes = 200;
-  if (text.size() <= max_bytes) return text;
-  std::size_t end = max_bytes;
-  while (end > 0 && (text[end] & 0xc0) == 0x80) --end;
-  return text.erase(end) + "...";
-}
+std::string shortened(std::string_view text) { return grammar::shortened(text, 200); }
 
 std::string words_of(const Json& words) {
   std::string line;

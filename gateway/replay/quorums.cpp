@@ -11,6 +11,7 @@
 #include "audit/approval/signed_text.h"
 #include "audit/approval/ssh_signature.h"
 #include "gateway/approvals/signing/hub_keys.h"
+#include "gateway/evidence/lenient.h"
 #include "policy/decide/decide.h"
 #include "policy/ir/setting.h"
 
@@ -71,18 +72,12 @@ std::vector<const policy::Rule*> asking_rules(const Json& decision, const policy
 
 }  // namespace
 
-bool is_agents_prompt(const Json& record) {
-  if (!record.contains("hook")) return false;
-  const Json& protocol = record.at("hook").at("protocol");
-  return protocol != "run" && protocol != "mcp";
-}
-
 std::vector<ApprovedAction> RunApprovals::take(const Json& record, std::string_view line) {
   const Json& type = record.at("type");
   if (type == "approval") return take_step(record);
   if (type == "start") take_start(record);
   if (type == "outcome") take_outcome(record);
-  if (type == "decision" && record.at("verdict") == "ask" && !is_agents_prompt(record)) take_ask(record, line);
+  if (type == "decision" && record.at("verdict") == "ask" && !lenient::is_agents_prompt(record)) take_ask(record, line);
   return {};
 }
 

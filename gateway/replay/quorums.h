@@ -97,7 +97,4 @@ class RunApprovals {
   std::map<std::uint64_t, std::uint64_t> use_of_decision_;
 };
 
-// The log does not learn how a person answered a hook's ask. Those of `run -c` and `mcp` are held like any other.
-bool is_agents_prompt(const Json& record);
-
 }  // namespace postern::gateway::replay

@@ -10,6 +10,7 @@
 
 #include "audit/record/as_json.h"
 #include "audit/record/record.h"
+#include "gateway/evidence/lenient.h"
 #include "gateway/evidence/summary.h"
 #include "gateway/gate/refusal.h"
 #include "gateway/replay/verdicts.h"
@@ -73,7 +74,7 @@ Replayed replay(audit::Evidence& evidence) {
       const Standing standing = derive(record, *policies.find(record.at("policy")));
       ++(standing == Standing::derived ? result.derived : result.attested);
     }
-    if (is_agents_prompt(record)) return;
+    if (lenient::is_agents_prompt(record)) return;
     const std::string id = record.at("run");
     RunApprovals& run = runs.try_emplace(id, id, policies).first->second;
     std::ranges::move(run.take(record, line), std::back_inserter(result.approved));

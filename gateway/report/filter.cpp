@@ -53,9 +53,7 @@ std::string Filter::text() const {
 }
 
 bool Sequels::take(const Entry& entry, bool is_chosen) {
-  const bool has_sequels =
-      !entry.record.contains("hook") || lenient::text_of(lenient::member(entry.record, "hook"), "protocol") == "mcp";
-  if (is_chosen && entry.type == "decision" && entry.seq && has_sequels) {
+  if (is_chosen && entry.type == "decision" && entry.seq && !lenient::is_agents_prompt(entry.record)) {
     chosen_by_run_[entry.run].insert(*entry.seq);
   }
   const auto run = chosen_by_run_.find(entry.run);

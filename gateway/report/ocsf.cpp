@@ -117,7 +117,7 @@ void add_approval(Json& event, const Entry& entry) {
   if (step == "used") control(event, Action::allowed, Disposition::approved, Severity::informational);
   if (step == "denied") control(event, Action::denied, Disposition::rejected, Severity::medium);
   if (step == "expired") control(event, Action::denied, Disposition::blocked, Severity::low);
-  if (entry.record.contains("user")) {
+  if (entry.record.contains("user") || entry.record.contains("approver")) {
     const std::string approver = text_of(entry.record, "approver");
     event["actor"]["user"] = {{"name", approver.empty() ? user_of(entry.record) : approver}};
   }

@@ -1,6 +1,8 @@
 #include "gateway/report/page.h"
 
+#include <array>
 #include <string_view>
+#include <utility>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -10,7 +12,14 @@
 namespace postern::gateway::report {
 namespace {
 
+constexpr auto assets = std::to_array<std::pair<std::string_view, std::string_view>>({
 #include <generated/page.inc>
+});
+// In the order of their names.
+constexpr std::string_view page_css = assets[0].second;
+constexpr std::string_view page_html = assets[1].second;
+constexpr std::string_view page_js = assets[2].second;
+static_assert(assets[0].first == "page.css" && assets[1].first == "page.html" && assets[2].first == "page.js");
 
 std::string digest_of(std::string_view text) { return audit::Sha256().add(text).finish().base64(); }
 

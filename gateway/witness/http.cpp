@@ -14,18 +14,10 @@ constexpr std::size_t max_body_bytes = 64 << 10;
 
 }  // namespace
 
-bool may_be_witness(const policy::IpAddress& address) {
-  return policy::classify(address) != policy::AddressClass::forbidden;
-}
-
 WitnessReply post_to_witness(const policy::Url& url, std::string_view body, Deadline deadline) {
-  BlockingConnection connection = BlockingConnection::open(url, may_be_witness, {deadline});
-  connection.write(fmt::format("POST {} HTTP/1.1\r\nHost: {}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{}",
-                               url.target(), url.authority(), body.size(), body));
-  MessageReader reader(MessageReader::Kind::response);
-  std::string answer = connection.read_message(reader, max_body_bytes);
-  const std::string* type = reader.head().find("content-type");
-  return {reader.head().status, std::move(answer), type != nullptr ? *type : ""};
+  auto [head, answer] = post_once(url, "", body, max_body_bytes, {deadline});
+  const std::string* type = head.find("content-type");
+  return {head.status, std::move(answer), type != nullptr ? *type : ""};
 }
 
 void answer_one_call(sandbox::Fd socket, const std::function<WitnessReply(const WitnessCall&)>& answer,

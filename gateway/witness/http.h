@@ -26,9 +26,6 @@ struct WitnessCall {
   std::string body;
 };
 
-// A witness may be on a private network or on this machine, since only the machine's owner can name one.
-bool may_be_witness(const policy::IpAddress& address);
-
 WitnessReply post_to_witness(const policy::Url& url, std::string_view body, Deadline deadline);
 void answer_one_call(sandbox::Fd socket, const std::function<WitnessReply(const WitnessCall&)>& answer,
                      Deadline deadline);

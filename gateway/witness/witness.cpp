@@ -73,6 +73,8 @@ sandbox::Fd next_caller(const sandbox::Fd& listener, int stop) {
     ::poll(watched.data(), watched.size(), -1);
     if (watched[0].revents != 0) return {};
     if (sandbox::Fd socket{::accept4(listener.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)}) return socket;
+    // With no descriptor left, the listener stays readable.
+    if (errno != EAGAIN) ::poll(watched.data(), 1, 50);
   }
 }
 

@@ -22,7 +22,7 @@ using ::testing::ThrowsMessage;
 using Leaves = std::span<const Hash>;
 
 const nlohmann::json& vectors() {
-  static const auto json = nlohmann::json::parse(testing::read_file(POSTERN_TESTS_DIR "/audit/merkle-vectors.json"));
+  static const auto json = nlohmann::json::parse(contents_of(POSTERN_TESTS_DIR "/audit/merkle-vectors.json"));
   return json;
 }
 
@@ -186,6 +186,9 @@ TEST_F(Checkpoints, SayWhatIsWrongWithThem) {
       {replace_all(note, "\n8\n", "\n7\n"), "does not match its text"},
       {note + replace_all(note.substr(body.size() + 1), "Ebt48", "Ebt49"), "does not match its text"},
       {sign_note(body, SigningKey::generate("example.com/log")), "not signed by the key"},
+      {note + "\u2014 other AA==\n", "is malformed"},
+      {note + "\u2014 odd\u00a0name AAAAAAAA\n", "is malformed"},
+      {sign_note(body + "\nan extension\n", key), "empty extension"},
       {sign_note("other." + body, key), "of the log other.example.com/log"},
       {sign_note(replace_all(body, "\n8\n", "\n08\n"), key), "second line"},
       {sign_note("example.com/log\n8\nAAAA\n", key), "third line"},

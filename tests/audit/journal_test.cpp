@@ -53,7 +53,7 @@ class Journal : public ::testing::Test, public testing::Scratch {
 
 TEST_F(Journal, WhatWasSecuredIsReadAndProvedAndThenStored) {
   die_after_securing({3, 4});
-  const std::string store = testing::read_file(log.store_file());
+  const std::string store = contents_of(log.store_file());
   EXPECT_EQ(verified_records(), 12U);
   const std::vector<std::string> before = records();
   LogReader reader(log);
@@ -63,7 +63,7 @@ TEST_F(Journal, WhatWasSecuredIsReadAndProvedAndThenStored) {
     EXPECT_EQ(reader.subtree({.level = 0, .last = seq}), leaf_hash(before[seq]));
   }
   EXPECT_EQ(Frontier(0, reader.size(), reader.subtrees()).root(), reader.signed_head(key()).root);
-  EXPECT_EQ(testing::read_file(log.store_file()), store);
+  EXPECT_EQ(contents_of(log.store_file()), store);
 
   const KeptCheckpoint kept{"kept", Checkpoint::parse(reader.checkpoint())};
   commit(1);
@@ -104,6 +104,7 @@ TEST_F(Journal, AWriterWhoseEntriesWereTakenAwayGoesNoFurther) {
   LogWriter writer(log);
   ASSERT_TRUE(journals(writer, 1));
   fs::remove(log.journal_file());
+  fs::remove(log.last_checkpoint_file());
   commit(3);
   EXPECT_THAT([&] { journals(writer, 1); },
               ::testing::ThrowsMessage<DamagedLog>(::testing::HasSubstr("other records")));
@@ -117,14 +118,31 @@ TEST_F(Journal, OlderEntriesAfterTheLastDoNotCount) {
 }
 
 TEST_F(Journal, AnEntryWithAnyByteMissingIsLeftOut) {
+  const std::string before = contents_of(log.last_checkpoint_file());
   die_after_securing({2, 1});
-  const std::string whole = testing::read_file(log.journal_file());
+  write_file(log.last_checkpoint_file(), before);  // A write that is cut short is never remembered.
+  const std::string whole = contents_of(log.journal_file());
   const std::size_t end = whole.find('\0');
   for (std::size_t at = whole.rfind("postern journal"); at < end; ++at) {
-    testing::write_file(log.journal_file(), whole.substr(0, end).replace(at, 1, 1, '\0'));
+    write_file(log.journal_file(), whole.substr(0, end).replace(at, 1, 1, '\0'));
     ASSERT_EQ(verified_records(), 7U) << at;
   }
   commit(1);
+  EXPECT_EQ(verified_records(), 8U);
+}
+
+TEST_F(Journal, AWholeEntryThatIsDamagedOrLostLaterStopsTheLog) {
+  die_after_securing({2, 1});
+  const std::string whole = contents_of(log.journal_file());
+  const auto is_refused = ::testing::ThrowsMessage<DamagedLog>(::testing::HasSubstr("of its 8 records"));
+  for (const std::size_t at : {std::size_t{0}, whole.find("outcome"), whole.rfind("outcome")}) {
+    write_file(log.journal_file(), std::string(whole).replace(at, 1, "x"));
+    EXPECT_THAT([&] { return LogReader(log).size(); }, is_refused) << at;
+    EXPECT_THAT([&] { commit(1); }, is_refused) << at;
+  }
+  fs::remove(log.journal_file());
+  EXPECT_THAT([&] { commit(1); }, is_refused);
+  write_file(log.journal_file(), whole);
   EXPECT_EQ(verified_records(), 8U);
 }
 

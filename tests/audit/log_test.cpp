@@ -23,10 +23,8 @@ namespace {
 namespace fs = std::filesystem;
 using ::testing::HasSubstr;
 using ::testing::Optional;
-using testing::read_file;
 using testing::replace_all;
 using ::testing::ThrowsMessage;
-using testing::write_file;
 
 constexpr std::string_view policy_json = R"({"rules":[]})";
 
@@ -130,7 +128,7 @@ TEST_F(Log, ProvesInclusionAndConsistencyFromStoredHashes) {
 }
 
 std::size_t resident_bytes_of(const fs::path& file) {
-  const std::string maps = read_file("/proc/self/smaps");
+  const std::string maps = contents_of("/proc/self/smaps");
   return 1024 * std::stoul(maps.substr(maps.find("Rss:", maps.find(file.string())) + 4, 30));
 }
 
@@ -159,7 +157,7 @@ TEST_F(Log, LeavesNoDescriptorToAChild) {
 TEST_F(Log, AStoreCutAtAnyLengthIsAnErrorForNewAndOpenUsers) {
   LogWriter writer(log);
   add(writer, 100);
-  const std::string whole = read_file(log.store_file());
+  const std::string whole = contents_of(log.store_file());
   for (std::size_t length = 0; length < whole.size(); length += 2047) {
     fs::resize_file(log.store_file(), length);
     log.create_if_missing();
@@ -175,7 +173,7 @@ TEST_F(Log, AStoreCutAtAnyLengthIsAnErrorForNewAndOpenUsers) {
 
 TEST_F(Log, AZeroedPageIsAnErrorUnlessItWasFree) {
   add_records(100);
-  const std::string whole = read_file(log.store_file());
+  const std::string whole = contents_of(log.store_file());
   const std::vector<std::string> written = records();
   const std::size_t page = sysconf(_SC_PAGESIZE);
   int errors = 0;
@@ -260,7 +258,7 @@ TEST_F(Log, AKeptCheckpointShowsACutTailAndAFork) {
   std::vector<KeptCheckpoint> kept{keep()};
   add_records(3);
   kept.push_back(keep());
-  const std::string backup = read_file(log.store_file());
+  const std::string backup = contents_of(log.store_file());
   add_records(2);
   EXPECT_EQ(verify(kept).anchored.records, 3);
   kept.insert(kept.begin(), keep());
@@ -316,15 +314,15 @@ class Export : public Log {
 
 TEST_F(Export, IsTheLogByteForByte) {
   const auto lines = records();
-  EXPECT_EQ(read_file(records_file), lines[0] + "\n" + lines[1] + "\n" + lines[2] + "\n");
-  EXPECT_EQ(read_file(policy_file), policy_json);
+  EXPECT_EQ(contents_of(records_file), lines[0] + "\n" + lines[1] + "\n" + lines[2] + "\n");
+  EXPECT_EQ(contents_of(policy_file), policy_json);
   EXPECT_EQ(problem(), std::nullopt);
 }
 
 TEST_F(Export, NoByteOfItCanChangeUnnoticed) {
   const VerifierKey trusted = key();
   for (const fs::path& file : {records_file, policy_file, folder.checkpoint_file()}) {
-    const std::string whole = read_file(file);
+    const std::string whole = contents_of(file);
     const File open(file, O_WRONLY);
     for (std::size_t i = 0; i < whole.size(); ++i) {
       const char changed = static_cast<char>(whole[i] ^ 1);
@@ -337,7 +335,7 @@ TEST_F(Export, NoByteOfItCanChangeUnnoticed) {
 }
 
 TEST_F(Export, NamesWhatHappenedToItsRecords) {
-  const std::string whole = read_file(records_file);
+  const std::string whole = contents_of(records_file);
   const std::map<std::string, const char*> causes{{replace_all(whole, "\n", "\r\n"), "CRLF"},
                                                   {"\xef\xbb\xbf" + whole, "byte-order mark"},
                                                   {whole.substr(0, whole.size() - 1), "line 3 of"},
@@ -360,7 +358,7 @@ TEST_F(Export, APipeInItDoesNotHangTheVerifier) {
 
 // What the kernel has been told about this process's one map of `file`.
 bool reads_ahead(const fs::path& file) {
-  const std::string maps = read_file("/proc/self/smaps");
+  const std::string maps = contents_of("/proc/self/smaps");
   const std::size_t flags = maps.find("VmFlags:", maps.find(fs::canonical(file).string()));
   return maps.substr(flags, maps.find('\n', flags) - flags).find(" rr") == std::string::npos;
 }

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <filesystem>
-#include <fstream>
-#include <sstream>
 #include <string>
 #include <vector>
 
@@ -11,18 +9,9 @@
 #include "audit/encoding/sodium.h"
 #include "audit/store/log_reader.h"
 #include "audit/verify/verify.h"
+#include "tests/scratch_folder.h"
 
 namespace postern::audit::testing {
-
-inline std::string read_file(const std::filesystem::path& path) {
-  std::ostringstream bytes;
-  bytes << std::ifstream(path, std::ios::binary).rdbuf();
-  return bytes.str();
-}
-
-inline void write_file(const std::filesystem::path& path, std::string_view bytes) {
-  std::ofstream(path, std::ios::binary) << bytes;
-}
 
 inline std::string replace_all(std::string text, std::string_view from, std::string_view to) {
   for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
@@ -32,14 +21,6 @@ inline std::string replace_all(std::string text, std::string_view from, std::str
 }
 
 struct Scratch {
-  Scratch() { std::filesystem::create_directory(root); }
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() {
-    std::error_code ignored;
-    std::filesystem::remove_all(root, ignored);
-  }
-
   VerifierKey key() const { return log.read_key().verifier(); }
 
   std::vector<std::string> records() const {
@@ -53,7 +34,8 @@ struct Scratch {
     return audit::verify(reader, key(), kept);
   }
 
-  std::filesystem::path root = std::filesystem::temp_directory_path() / ("postern-test-" + to_hex(random_bytes(8)));
+  ScratchFolder scratch_folder;
+  std::filesystem::path root = scratch_folder.path();
   std::filesystem::path state = root / "state";
   LogFolder log{state};
 };

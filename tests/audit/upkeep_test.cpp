@@ -18,10 +18,8 @@ namespace {
 namespace fs = std::filesystem;
 using ::testing::HasSubstr;
 using ::testing::Optional;
-using testing::read_file;
 using testing::replace_all;
 using ::testing::ThrowsMessage;
-using testing::write_file;
 
 void add(LogWriter& writer, std::uint64_t count, std::string_view type = "decision",
          std::string_view members = R"("a":1)") {
@@ -82,8 +80,8 @@ TEST_F(Upkeep, NobodyWithoutTheKeyCanPutAHashInARecordsPlace) {
   add(writer, 4);
   const std::vector<std::string> lines = records();
   const auto hide_first = [&] {
-    write_file(folder.records_file(), read_file(folder.records_file()).substr(lines[0].size() + 1));
-    write_file(folder.gaps_file(), gap_line({0, 1, leaf_hash(lines[0])}) + read_file(folder.gaps_file()));
+    write_file(folder.records_file(), contents_of(folder.records_file()).substr(lines[0].size() + 1));
+    write_file(folder.gaps_file(), gap_line({0, 1, leaf_hash(lines[0])}) + contents_of(folder.gaps_file()));
   };
   export_to(folder);
   hide_first();
@@ -93,7 +91,7 @@ TEST_F(Upkeep, NobodyWithoutTheKeyCanPutAHashInARecordsPlace) {
   EXPECT_EQ(problem(key()), std::nullopt);
   hide_first();
   EXPECT_THAT(problem(key()), Optional(HasSubstr("one was removed or added")));
-  write_file(folder.part_file(), replace_all(read_file(folder.part_file()), "archived 0", "archived 1"));
+  write_file(folder.part_file(), replace_all(contents_of(folder.part_file()), "archived 0", "archived 1"));
   EXPECT_THAT(problem(key()), Optional(HasSubstr("signature does not match")));
   fs::remove(folder.part_file());
   EXPECT_THAT(problem(key()), Optional(HasSubstr("record 1 stands where record 0 belongs")));
@@ -123,7 +121,7 @@ TEST_F(Upkeep, DroppedRecordsFreeTheirSpaceAndLeaveEveryProof) {
 
 TEST_F(Upkeep, AChangeOfKeyThatIsCutShortLeavesAWorkingLog) {
   const VerifierKey first = key();
-  const std::string first_secret = read_file(log.key_file());
+  const std::string first_secret = contents_of(log.key_file());
   write_file(log.next_key_file(), SigningKey::generate(first.name()).secret_text());  // Before the commit.
   LogWriter writer(log);
   add(writer, 1);

@@ -166,6 +166,18 @@ def test_keys_and_checkpoints_work_as_people_save_them(world, auditor):
     assert "--key is not a verifier key" in auditor.verify(key=auditor.key[:-4], status=2)
 
 
+def test_the_key_may_come_through_a_pipe(world, auditor):
+    for command in ("verify", "report --json"):
+        result = world.host("bash", "-c", f'"$0" audit {command} --key <(echo "$1")', world.binary, auditor.key)
+        assert result.returncode == 0, result.stderr
+
+
+def test_every_command_reports_an_empty_store_as_a_finding(world, auditor):
+    (world.state / "log/data.mdb").write_bytes(b"")
+    for words in (["verify"], ["export", "out"], ["prove", "1"], ["archive", "out"]):
+        assert '"verified":false' in audit(world, *words, "--json", status=1)
+
+
 def test_an_edited_store_is_found_and_never_exported(world, auditor):
     store = world.state / "log/data.mdb"
     store.write_bytes(store.read_bytes().replace(b'"method":"DELETE"', b'"method":"SEARCH"'))

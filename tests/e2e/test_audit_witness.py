@@ -226,7 +226,7 @@ def test_nothing_runs_on_a_lost_or_replaced_store_until_the_loss_is_recorded(wor
     assert "postern audit restart" in result.stderr and not (world.workspace / "ran").exists()
     assert cause in audit(world, "verify", status=1)
     for words in (["list"], ["checkpoint"], ["export", "a"], ["archive", "a"], ["prove", 0], ["key", "--rotate"]):
-        assert cause in audit(world, *words, status=2)
+        assert cause in audit(world, *words, status=1 if words[0] in ("export", "archive", "prove") else 2)
 
     restart = audit_json(world, "restart")
     assert restart["key"] != old["key"] and (world.state / restart["folder"]).is_dir()

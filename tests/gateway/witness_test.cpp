@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "gateway/proxy/io/blocking.h"
 #include "gateway/witness/http.h"
 
 namespace postern::gateway {
@@ -7,10 +8,10 @@ namespace {
 
 TEST(Witness, MayBeNearByButNeverAtALinkLocalAddress) {
   for (const char* text : {"127.0.0.1", "10.1.2.3", "8.8.8.8", "::1"}) {
-    EXPECT_TRUE(may_be_witness(policy::IpAddress::parse(text).value())) << text;
+    EXPECT_TRUE(may_dial(policy::IpAddress::parse(text).value())) << text;
   }
   for (const char* text : {"169.254.169.254", "fe80::1", "224.0.0.1"}) {
-    EXPECT_FALSE(may_be_witness(policy::IpAddress::parse(text).value())) << text;
+    EXPECT_FALSE(may_dial(policy::IpAddress::parse(text).value())) << text;
   }
 }
 

@@ -154,7 +154,7 @@ TEST_F(Evidence, AnAuthenticationHeaderIsADigestWithEachConditionsResult) {
   action.fields.add("header.accept", "text/plain");
   const Json record = stored(decided(policy, action));
 
-  EXPECT_THAT(audit::testing::read_file(log.store_file()), Not(HasSubstr("hunter2")));
+  EXPECT_THAT(contents_of(log.store_file()), Not(HasSubstr("hunter2")));
   EXPECT_EQ(record.at("attested"), true);
   const Json& fields = record.at("action").at("fields");
   EXPECT_EQ(fields.at("header.accept").at(0), "text/plain");
