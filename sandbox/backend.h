@@ -35,9 +35,7 @@ struct Site {
   policy::Time time;
   policy::Fields fields;    // It holds `agent`.
   std::string search_path;  // The host's PATH.
-  // Whether a repository or a command could have had a hand in the file at this path,
-  std::function<bool(const std::string&)> is_exposed;
-  // or in that or any link on the way to it.
+  // Whether a repository or a command could have had a hand in the file at this path, or in a link on the way.
   std::function<bool(const std::string&)> could_be_planted;
 };
 

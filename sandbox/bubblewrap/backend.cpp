@@ -94,7 +94,7 @@ StageOptions stage_options(const policy::Settings& settings) {
 
 BubblewrapProgram find_bubblewrap(const Site& site) {
   const std::string& named = site.loaded.policy->settings().text(Setting::sandbox_bwrap);
-  if (named.empty()) return find_bubblewrap(site.search_path, site.is_exposed);
+  if (named.empty()) return find_bubblewrap(site.search_path, site.could_be_planted);
   if (site.could_be_planted(named)) {
     throw grammar::BadValue(fmt::format("`sandbox.bwrap` names {}, which a confined command could have written", named),
                             "keep bubblewrap outside the workspace and every writable path");

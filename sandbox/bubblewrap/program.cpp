@@ -63,10 +63,7 @@ BubblewrapProgram find_bubblewrap(std::string_view search_path,
   for (const fs::path folder : grammar::split(search_path, ":")) {
     const fs::path named = folder / "bwrap";
     if (!folder.is_absolute() || ::access(named.c_str(), X_OK) != 0 || !fs::is_regular_file(named)) continue;
-    const fs::path target = fs::canonical(named);
-    const bool planted = could_be_planted(named.lexically_normal()) ||
-                         could_be_planted(fs::canonical(folder) / "bwrap") || could_be_planted(target);
-    if (!planted) return require_recent(target);
+    if (!could_be_planted(named)) return require_recent(fs::canonical(named));
     passed_over = fmt::format(" (not counting {}, which a confined command could have written)", named.string());
   }
   throw CannotStart("there is no `bwrap` on PATH" + passed_over,

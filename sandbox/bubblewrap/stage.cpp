@@ -31,9 +31,10 @@ Channel lock_down(const Channel& gate) {
   const Message first = gate.receive().value();
   const StageOptions options = options_in(first);
   const Fd network = listen_on_loopback(static_cast<std::uint16_t>(first.number));
-  // Landlock is cheaper than the broker, but knows no exceptions.
+  // Landlock is cheaper than the broker, but knows no exceptions and forbids all mounts.
   const bool can_broker = can_broker_sockets();
-  const bool settled = options.host_sockets || (!(options.names_sockets && can_broker) && fence_unix_sockets());
+  const bool prefers_broker = options.names_sockets || options.user_namespaces;
+  const bool settled = options.host_sockets || (!(prefers_broker && can_broker) && fence_unix_sockets());
   const bool brokered = can_broker && (!settled || !options.local_binding);
   const UnixSockets unsettled = brokered ? UnixSockets::brokered : UnixSockets::none;
   const Fd execs = hold_execs(brokered);

@@ -14,6 +14,7 @@
 #include "sandbox/microvm/machine.h"
 #include "sandbox/microvm/qemu.h"
 #include "sandbox/mounts/mounted_policy.h"
+#include "sandbox/os/io.h"
 
 namespace postern::sandbox::microvm {
 namespace {
@@ -26,11 +27,6 @@ constexpr std::uint64_t default_memory_mib = 2048;
 constexpr std::uint64_t least_memory_mib = 256;
 
 constexpr std::array system_folders{"/usr", "/etc", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"};
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 void require_unplanted(const Site& site, const std::string& path) {
   if (!site.could_be_planted(path)) return;
@@ -50,7 +46,7 @@ std::string find_qemu(const Site& site) {
 }
 
 Kernel find_trusted_kernel(const Site& site) {
-  const std::string named = variable(kernel_variable);
+  const std::string named = own_variable(kernel_variable);
   Kernel kernel = find_kernel(named.empty() ? "/" : fs::absolute(named));
   require_unplanted(site, kernel.image);
   for (const fs::path& module : kernel.modules) require_unplanted(site, module);
@@ -58,7 +54,7 @@ Kernel find_trusted_kernel(const Site& site) {
 }
 
 Hardware size_hardware(const BackendOptions& options) {
-  Hardware hardware{.processor = choose_processor(variable(accelerator_variable)),
+  Hardware hardware{.processor = choose_processor(own_variable(accelerator_variable)),
                     .cpus = options.cpus.value_or(default_cpus),
                     .memory_mib = options.memory_mib.value_or(default_memory_mib)};
   if (hardware.memory_mib < least_memory_mib) {

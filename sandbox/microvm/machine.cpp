@@ -47,10 +47,9 @@ Listeners Machine::await_ready() {
 
 // Once the listener is closed, no other program can start beside QEMU.
 void Machine::start_qemu(Fd execs) {
-  std::array<int, 2> ends{};
-  checked(::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK), "cannot make a pipe");
-  console_ = Fd(ends[0]);
-  Fd output(ends[1]);
+  PipeEnds ends = make_pipe(O_NONBLOCK);
+  console_ = std::move(ends.reader);
+  Fd output = std::move(ends.writer);
   Fd errors = duplicate(output.get());
   sandbox_->start({.words = qemu_, .directory = "/"},
                   {.files = {std::move(far_end_), std::move(output), std::move(errors)}});

@@ -42,7 +42,7 @@ OwnFiles own_files(const policy::Loaded& loaded, const policy::Places& places) {
 }  // namespace
 
 struct FileWall::Parts {
-  void prepare_host(const Fd& root);
+  void prepare_host(const Fd& root, const std::optional<Excerpt>& excerpt);
   void write_arguments(const Fd& root);
   void add_network(const Fd& root, const policy::Settings& settings);
   void lay_out(const Fd& root, const Excerpt& excerpt);
@@ -63,8 +63,9 @@ struct FileWall::Parts {
   std::optional<Keeper> keeper;  // Last, so that it has ended the sandbox before the placeholders go.
 };
 
-void FileWall::Parts::prepare_host(const Fd& root) {
+void FileWall::Parts::prepare_host(const Fd& root, const std::optional<Excerpt>& excerpt) {
   for (const auto& folder : plan.new_folders) {
+    if (excerpt && find_nearest(excerpt->folders, folder) == excerpt->folders.end()) continue;
     try {
       make_folders(root, folder, ACCESSPERMS);
     } catch (const std::system_error& error) {
@@ -130,7 +131,7 @@ FileWall::FileWall(const policy::Loaded& loaded, const policy::Places& places, p
   if (const auto state = follow(host, own.state).end) make_folders(root, *state, S_IRWXU);
   parts_->policy = loaded.policy;
   parts_->plan = plan_mounts(parts_->judge.emplace(*loaded.policy, places.roots, now, fields), own, host);
-  parts_->prepare_host(root);
+  parts_->prepare_host(root, excerpt);
   if (excerpt) {
     parts_->lay_out(root, *excerpt);
   } else {

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <linux/openat2.h>
+#include <pwd.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -14,6 +15,7 @@
 #include <fmt/core.h>
 
 #include "grammar/text/text.h"
+#include "sandbox/os/io.h"
 #include "sandbox/plan/paths.h"
 
 namespace postern::sandbox {
@@ -110,6 +112,23 @@ void fail_to(std::string_view verb, std::string_view path) {
   const int error = errno;
   throw std::system_error(error, std::generic_category(),
                           fmt::format("cannot {} {}", verb, grammar::printable(spelled(path))));
+}
+
+std::vector<std::string> HostSnapshot::named_git_configs() const {
+  std::vector<std::string> files;
+  for (const auto& [name, rest] :
+       {std::pair("GIT_CONFIG_SYSTEM", ""), {"GIT_CONFIG_GLOBAL", ""}, {"XDG_CONFIG_HOME", "/git/config"}}) {
+    if (const std::string value = own_variable(name); value.starts_with('/')) files.push_back(value + rest);
+  }
+  return files;
+}
+
+std::optional<std::string> HostSnapshot::home_of(const std::string& user) const {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 16384> texts{};
+  ::getpwnam_r(user.c_str(), &entry, texts.data(), texts.size(), &found);
+  return found != nullptr ? std::optional<std::string>(found->pw_dir) : std::nullopt;
 }
 
 }  // namespace postern::sandbox

@@ -20,6 +20,8 @@ class HostSnapshot : public Snapshot {
   std::vector<Listing> list_each(std::span<const std::string> folders) const override;
   std::string link_target(const std::string& link) const override;
   std::optional<std::string> text_of(const std::string& file) const override;
+  std::vector<std::string> named_git_configs() const override;
+  std::optional<std::string> home_of(const std::string& user) const override;
 };
 
 // Opens a plan's path, with `root` for the root, through no link. With O_PATH, a link at its end is opened itself.

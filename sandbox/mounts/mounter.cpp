@@ -34,9 +34,8 @@ bool must_open(std::string_view path) {
 }  // namespace
 
 Mounter::Mounter(const MountPlan& plan) : plan_(plan), root_(open_root()), backstage_(root_, plan.lists_passages) {
-  PathSet reopened;
   for (const auto& [path, exposure] : plan.mounts) {
-    if (plan.exposure_around(path) == Exposure::hidden && exposure != Exposure::hidden) reopened.insert(path);
+    if (plan.exposure_around(path) == Exposure::hidden && exposure != Exposure::hidden) reopened_.insert(path);
   }
   for (const auto& [path, exposure] : plan.mounts) {
     if (path.empty()) continue;
@@ -44,7 +43,7 @@ Mounter::Mounter(const MountPlan& plan) : plan_(plan), root_(open_root()), backs
       continue;
     // A private folder starts out writable, whatever is around it.
     if (plan.is_cover(path) || (plan.is_private(path) && plan.exposure_around(path) != Exposure::hidden)) {
-      cover(path, reopened);
+      cover(path);
     } else if (exposure != Exposure::hidden) {
       open_up(path);
     }
@@ -61,14 +60,25 @@ Mounter::Mounter(const MountPlan& plan) : plan_(plan), root_(open_root()), backs
 std::vector<std::string> Mounter::repair() {
   std::vector<std::string> bare;
   for (const auto& [path, exposure] : plan_.mounts) {
-    if (plan_.is_cover(path) && cover(path, {})) bare.push_back(path);
+    const auto holds_it = [&inner = path](const std::string& covered) { return is_within(covered, inner); };
+    if (plan_.is_cover(path)) {
+      if (cover(path)) bare.push_back(path);
+    } else if (exposure != Exposure::hidden && std::ranges::any_of(bare, holds_it)) {
+      open_up(path);
+    }
+  }
+  if (std::ranges::any_of(bare, [](const std::string& path) { return path.ends_with("/config"); })) {
+    for (const auto& [path, text] : git_overlays(plan_, root_)) {
+      if (std::ranges::count(bare, path) > 0)
+        place(backstage_.file_holding(text, path), open_plainly(root_, path), path);
+    }
   }
   pin_all();
   return bare;
 }
 
 // Returns whether there was anything to do.
-bool Mounter::cover(const std::string& path, const PathSet& reopened) {
+bool Mounter::cover(const std::string& path) {
   const Fd target = open_plainly(root_, path);
   if (!target && errno == EACCES) {
     hide_blocked_folder(path);
@@ -87,7 +97,7 @@ bool Mounter::cover(const std::string& path, const PathSet& reopened) {
   if (!hides && must_open(path) && is_placeholder(target)) {
     return place(backstage_.file_holding("", path), target, path);
   }
-  return place(hides ? backstage_.stub(path, reopened) : read_only_copy(target, path), target, path);
+  return place(hides ? backstage_.stub(path, reopened_) : read_only_copy(target, path), target, path);
 }
 
 // What cannot be found stays as closed as its folder.

@@ -20,7 +20,7 @@ class Mounter {
   std::vector<std::string> repair();
 
  private:
-  bool cover(const std::string& path, const PathSet& reopened);
+  bool cover(const std::string& path);
   void open_up(const std::string& path);
   void pin_all();
   void hide_blocked_folder(std::string_view path);
@@ -29,6 +29,7 @@ class Mounter {
   const MountPlan& plan_;
   Fd root_;
   Backstage backstage_;
+  PathSet reopened_;               // What is open inside a hidden folder.
   PathMap<std::uint64_t> placed_;  // The kernel's number for the mount that was last put on each path.
 };
 

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "sandbox/mounts/host_files.h"
+#include "sandbox/os/io.h"
 
 namespace postern::sandbox {
 namespace {
@@ -47,10 +48,7 @@ std::optional<std::string_view> PolicyGuard::weak_point(std::string_view path) c
 
 bool PolicyGuard::is_as_at_start(std::string_view path) const {
   const auto held = at_start_.find(path);
-  struct stat then{};
-  struct stat now{};
-  return held != at_start_.end() && ::fstat(held->second.get(), &then) == 0 &&
-         ::fstat(open_plainly(root_, path).get(), &now) == 0 && then.st_dev == now.st_dev && then.st_ino == now.st_ino;
+  return held != at_start_.end() && is_same_file(held->second, open_plainly(root_, path));
 }
 
 }  // namespace postern::sandbox

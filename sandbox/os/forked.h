@@ -1,4 +1,4 @@
-// For a process that the gate has forked to work in another's namespaces. It has one thread.
+// For work in another process's namespaces. Only a forked process, which has one thread, can enter them.
 #pragma once
 
 #include <sys/types.h>

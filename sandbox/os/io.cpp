@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include <array>
+#include <cstdlib>
 #include <stdexcept>
 
 namespace postern::sandbox {
@@ -23,6 +24,24 @@ std::string content_of(const Fd& file) {
   std::string content(status.st_size, '\0');
   content.resize(checked(::pread(file.get(), content.data(), content.size(), 0), "cannot read a file"));
   return content;
+}
+
+PipeEnds make_pipe(int flags) {
+  std::array<int, 2> ends{};
+  checked(::pipe2(ends.data(), O_CLOEXEC | flags), "cannot make a pipe");
+  return {Fd(ends[0]), Fd(ends[1])};
+}
+
+bool is_same_file(const Fd& one, const Fd& other) {
+  struct stat first{};
+  struct stat second{};
+  return ::fstat(one.get(), &first) == 0 && ::fstat(other.get(), &second) == 0 && first.st_dev == second.st_dev &&
+         first.st_ino == second.st_ino;
+}
+
+std::string own_variable(const std::string& name) {
+  const char* value = std::getenv(name.c_str());
+  return value != nullptr ? value : "";
 }
 
 Fd duplicate(int fd) { return Fd(checked(::fcntl(fd, F_DUPFD_CLOEXEC, 3), "cannot copy a descriptor")); }

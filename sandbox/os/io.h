@@ -14,6 +14,13 @@ Fd memory_file(std::string_view content = {});
 // All of a file, whatever its offset.
 std::string content_of(const Fd& file);
 
+struct PipeEnds {
+  Fd reader;
+  Fd writer;
+};
+PipeEnds make_pipe(int flags = 0);
+bool is_same_file(const Fd& one, const Fd& other);
+
 // A close-on-exec copy that is not one of the standard three.
 Fd duplicate(int fd);
 void make_nonblocking(const Fd& file);
@@ -24,6 +31,9 @@ bool write_all(int fd, std::string_view bytes);
 // Returns whether all was written.
 bool write_at_once(const Fd& file, std::string_view bytes);
 bool becomes_readable(int fd, std::chrono::milliseconds patience);
+
+// From this process's environment. Empty if it is not set.
+std::string own_variable(const std::string& name);
 
 // The words, each ended by a NUL.
 std::string nul_terminated(const std::vector<std::string>& words);

@@ -43,8 +43,10 @@ std::optional<Checkout> checkout_at(const Snapshot& snapshot, std::string_view t
 // The checkout that a submodule's folder belongs to.
 std::optional<std::string> configured_top(const Snapshot& snapshot, const std::string& git_folder) {
   std::optional<std::string> top;
-  for (const auto& [key, value] : parse_git_config(snapshot.text_of(git_folder + "/config").value_or(""))) {
-    if (key == "core.worktree") top = follow(snapshot, seen_from(git_folder, value)).end;
+  for (const char* name : {"/config", "/config.worktree"}) {
+    for (const auto& [key, value] : parse_git_config(snapshot.text_of(git_folder + name).value_or(""))) {
+      if (key == "core.worktree") top = follow(snapshot, seen_from(git_folder, value)).end;
+    }
   }
   return top;
 }
@@ -58,6 +60,7 @@ class ControlSearch {
     for (const auto& file : {std::string("/etc/gitconfig"), home_ + "/.gitconfig", home_ + "/.config/git/config"}) {
       read_config(file, everywhere_);
     }
+    for (const auto& file : snapshot_.named_git_configs()) read_config(file, everywhere_);
     if (const auto around = checkout_around(snapshot_, workspace_)) add_checkout(around->top);
     for (const auto& sign : signs) {
       if (last_name_of(sign) == ".git") add_checkout(std::string(parent_of(sign)));
@@ -71,7 +74,9 @@ class ControlSearch {
 
  private:
   struct Configuration {
-    PathSet files;
+    // Each file with the folder of the name that led to it, which its includes start from.
+    std::set<std::pair<std::string, std::optional<std::string>>> files;
+    std::set<std::string> monitors;
     std::set<std::string> hook_folders;  // Each that is named, since any of the conditions may come to hold.
     bool per_worktree = false;
   };
@@ -99,18 +104,27 @@ class ControlSearch {
     found_.warnings.push_back(fmt::format("{} {}", grammar::printable(spelled(path)), problem));
   }
 
+  std::string with_home(const std::string& path) const {
+    if (!path.starts_with('~')) return path;
+    const std::size_t end = std::min(path.find('/'), path.size());
+    const auto home = end == 1 ? home_ : snapshot_.home_of(path.substr(1, end - 1));
+    return home && (end == 1 || home->starts_with('/')) ? *home + path.substr(end) : path;
+  }
+
   void read_config(const std::string& file, Configuration& into, int depth = 0) {
     if (depth > max_include_depth || (depth == 0 && !exists(file))) return;
     const auto real = follow(snapshot_, file).end;
-    if (!real || !exists(*real) || !into.files.insert(*real).second) return;
+    if (!real || !exists(*real) || !into.files.emplace(*real, follow(snapshot_, parent_of(file)).end).second) return;
     const auto text = snapshot_.text_of(*real);
     if (!text && is_within(workspace_, *real)) {
       warn(*real, "cannot be read or is over 1 MiB, so the hooks and includes that it names are not protected");
     }
     for (const auto& [key, written] : parse_git_config(text.value_or(""))) {
-      if (written.empty() || written.find('\0') != std::string::npos) continue;
-      const std::string value = written.starts_with("~/") ? home_ + written.substr(1) : written;
+      // Git's own folder is a system's, and not the workspace's.
+      if (written.empty() || written.find('\0') != npos || written.starts_with("%(prefix)/")) continue;
+      const std::string value = with_home(written);
       if (key == "core.hookspath") into.hook_folders.insert(value);
+      if (key == "core.fsmonitor" && value.find('/') != npos) into.monitors.insert(value.substr(0, value.find(' ')));
       if (key == "extensions.worktreeconfig") into.per_worktree = true;
       if (key != "include.path" && key != "includeif.path") continue;
       const std::string included = seen_from(parent_of(file), value);
@@ -142,6 +156,7 @@ class ControlSearch {
     read_config(common + "/config", configuration);
     read_config(own + "/config.worktree", configuration);
     for (const auto& folder : configuration.hook_folders) add_hooks(seen_from(top, folder));
+    for (const auto& program : configuration.monitors) add(seen_from(top, program), StandIn::nothing);
     add(own + "/config.worktree", configuration.per_worktree ? StandIn::blank : StandIn::nothing);
     // Git stops at a `commondir` that is empty or cannot be read.
     add(own + "/commondir", StandIn::nothing);

@@ -1,4 +1,4 @@
-// All that planning may ask of a file system.
+// All that planning may ask of a machine.
 #pragma once
 
 #include <optional>
@@ -36,6 +36,10 @@ class Snapshot {
   virtual std::string link_target(const std::string& link) const = 0;
   // Nothing unless it is a regular file of at most 1 MiB that can be read.
   virtual std::optional<std::string> text_of(const std::string& file) const = 0;
+
+  // The files that the user's environment adds to git's usual configuration.
+  virtual std::vector<std::string> named_git_configs() const { return {}; }
+  virtual std::optional<std::string> home_of(const std::string& /*user*/) const { return std::nullopt; }
 };
 
 struct Route {

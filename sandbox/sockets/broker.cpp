@@ -32,13 +32,6 @@ namespace {
 // SIOCUNIXFILE, whose header clashes with the C library's.
 constexpr unsigned long open_bound_file = SIOCPROTOPRIVATE;
 
-bool are_one_file(const Fd& one, const Fd& other) {
-  struct stat first{};
-  struct stat second{};
-  return ::fstat(one.get(), &first) == 0 && ::fstat(other.get(), &second) == 0 && first.st_dev == second.st_dev &&
-         first.st_ino == second.st_ino;
-}
-
 bool is_unix(const Fd& socket) {
   int family = 0;
   socklen_t size = sizeof family;
@@ -65,7 +58,7 @@ class OwnSockets {
     const std::lock_guard lock(mutex_);
     files_.remove_if([&](const Fd& held) {
       struct stat status{};
-      return ::fstat(held.get(), &status) != 0 || status.st_nlink == 0 || are_one_file(held, file);
+      return ::fstat(held.get(), &status) != 0 || status.st_nlink == 0 || is_same_file(held, file);
     });
     if (files_.size() == capacity) files_.pop_back();
     files_.push_front(std::move(file));
@@ -73,7 +66,7 @@ class OwnSockets {
 
   bool has(const Fd& file) {
     const std::lock_guard lock(mutex_);
-    const auto found = std::ranges::find_if(files_, [&](const Fd& held) { return are_one_file(held, file); });
+    const auto found = std::ranges::find_if(files_, [&](const Fd& held) { return is_same_file(held, file); });
     if (found == files_.end()) return false;
     files_.splice(files_.begin(), files_, found);
     return true;
@@ -169,7 +162,7 @@ class Broker : public std::enable_shared_from_this<Broker> {
 
   bool is_named(const Fd& target) const {
     return std::ranges::any_of(
-        rules_.host_paths, [&](const std::string& path) { return are_one_file(open_plainly(root_, path), target); });
+        rules_.host_paths, [&](const std::string& path) { return is_same_file(open_plainly(root_, path), target); });
   }
 
   ExecListener listener_;

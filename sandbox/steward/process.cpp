@@ -55,10 +55,9 @@ Process::Process(Order order) : kept_{ExcerptKeeper(order.kept_bytes), ExcerptKe
   const Fd folder = open_folder(order.folder);
   std::array<Fd, 2> outputs;
   for (std::size_t stream = 0; stream < outputs.size(); ++stream) {
-    std::array<int, 2> ends{};
-    checked(::pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe");
-    pipes_[stream] = Fd(ends[0]);
-    outputs[stream] = Fd(ends[1]);
+    PipeEnds ends = make_pipe();
+    pipes_[stream] = std::move(ends.reader);
+    outputs[stream] = std::move(ends.writer);
     make_nonblocking(pipes_[stream]);
   }
   pid_ = checked(::fork(), "cannot start a process");

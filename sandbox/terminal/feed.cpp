@@ -48,10 +48,9 @@ void Feed::write_sink() {
 }
 
 FileInput::FileInput() {
-  std::array<int, 2> ends{};
-  checked(::pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe");
-  pipe_ = Fd(ends[0]);
-  Fd sink(ends[1]);
+  PipeEnds ends = make_pipe();
+  pipe_ = std::move(ends.reader);
+  Fd sink = std::move(ends.writer);
   make_nonblocking(sink);
   feed_ = Feed(duplicate(STDIN_FILENO), std::move(sink));
 }

@@ -9,6 +9,7 @@
 #include <climits>
 #include <fmt/core.h>
 
+#include "grammar/text/text.h"
 #include "sandbox/os/io.h"
 
 namespace postern::sandbox {
@@ -24,7 +25,7 @@ std::pair<dev_t, ino_t> stream_identity(int fd) {
 std::size_t fitting_size(std::string_view bytes, std::uint64_t room) {
   if (bytes.size() <= room) return bytes.size();
   std::size_t size = room;
-  while (size > 0 && room - size < 3 && (bytes[size] & 0xc0) == 0x80) --size;
+  while (size > 0 && room - size < 3 && grammar::continues_character(bytes[size])) --size;
   return size;
 }
 
@@ -33,10 +34,9 @@ std::size_t fitting_size(std::string_view bytes, std::uint64_t room) {
 OutputMeter::OutputMeter(std::uint64_t limit)
     : is_joined_(stream_identity(STDOUT_FILENO) == stream_identity(STDERR_FILENO)), room_(limit) {
   for (int sink = STDOUT_FILENO; sink <= (is_joined_ ? STDOUT_FILENO : STDERR_FILENO); ++sink) {
-    std::array<int, 2> ends{};
-    checked(::pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe");
+    PipeEnds ends = make_pipe();
     Lane& lane = lanes_.at(sink - STDOUT_FILENO);
-    lane = {.sink = sink, .source = Fd(ends[0]), .command_end = Fd(ends[1])};
+    lane = {.sink = sink, .source = std::move(ends.reader), .command_end = std::move(ends.writer)};
     make_nonblocking(lane.source);
   }
   error_pipe_ = stream_identity(errors().source.get()).second;

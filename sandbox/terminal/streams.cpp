@@ -36,7 +36,7 @@ StreamKind kind_of(int fd) {
   if (S_ISDIR(status.st_mode)) refuse(fd, "a folder");
   if (S_ISSOCK(status.st_mode)) {
     if (socket_option(fd, SO_DOMAIN) != AF_UNIX) refuse(fd, "a network socket");
-    if (socket_option(fd, SO_TYPE) == SOCK_DGRAM) refuse(fd, "a datagram socket");
+    if (socket_option(fd, SO_TYPE) != SOCK_STREAM) refuse(fd, "a datagram socket");
     // It belongs to the host's network namespace, whose abstract names it could still connect to.
     if (!is_connected(fd)) refuse(fd, "a socket that is not connected");
     return StreamKind::pipe;

@@ -4,7 +4,8 @@ import os
 
 import pytest
 
-from support.files import Session, refused, repository, works
+from support.conversation import started_shell
+from support.files import refused, repository, works
 from support.world import DEADLINE
 
 MISSING = "deny write ./deploy/prod/keys, ./release.sh\ndeny read .env"
@@ -32,7 +33,7 @@ def test_git_sees_no_placeholder(each_user):
     world = each_user
     world.policy(MISSING)
     repository(world, {"a": "1"})
-    session = Session(world)
+    session = started_shell(world)
     assert session.succeeds('git add -A && test -z "$(git status --short)"')
     assert world.host("git", "status", "--short").stdout == ""
 
@@ -40,10 +41,10 @@ def test_git_sees_no_placeholder(each_user):
 def test_no_run_loses_a_placeholder_when_another_ends(each_user):
     world = each_user
     world.policy(MISSING)
-    first = Session(world)
+    first = started_shell(world)
     script = "! (echo x > release.sh || mkdir -p deploy/prod/keys)"
     crowd = [world.start("run", "--", "bash", "-c", script) for _ in range(12)]
-    last = Session(world)
+    last = started_shell(world)
     first.end()
     assert [run.wait(DEADLINE) for run in crowd] == [0] * 12
     assert not any(last.succeeds(command) for command in CREATIONS)
@@ -54,7 +55,7 @@ def test_no_run_loses_a_placeholder_when_another_ends(each_user):
 def test_the_next_run_cleans_up_after_a_kill(each_user):
     world = each_user
     world.policy(MISSING)
-    session = Session(world)
+    session = started_shell(world)
     session.process.kill()
     session.end()
     assert "release.sh" in os.listdir(world.workspace)
@@ -84,7 +85,7 @@ def test_a_file_that_the_host_replaces_is_covered_again(each_user, save, first):
     world = each_user
     world.policy("deny read ./conf/key")
     world.write("conf/key", "secret")
-    session = Session(world)
+    session = started_shell(world)
     assert session.succeeds(first)
     save(world)
     session.wait_until_refused("cat conf/key")
@@ -93,8 +94,30 @@ def test_a_file_that_the_host_replaces_is_covered_again(each_user, save, first):
     assert world.records()[-1]["incidents"] == [{"kind": "covered_again", "path": str(world.workspace / "conf/key")}]
 
 
+def test_a_folder_that_the_host_replaces_keeps_its_exception(world):
+    world.policy("deny read ./conf except ./conf/public")
+    for folder in ("conf", "new"):
+        world.write(f"{folder}/key", "secret")
+        world.write(f"{folder}/public", folder)
+    session = started_shell(world)
+    (world.workspace / "conf").rename(world.workspace / "old")
+    (world.workspace / "new").rename(world.workspace / "conf")
+    session.wait_until_refused("cat conf/key")
+    session.wait_until_refused("! grep -q new conf/public")
+    assert not session.succeeds("cat conf/key")
+
+
+def test_git_still_passes_over_a_hidden_file_after_the_host_changes_its_configuration(world):
+    repository(world, {".env": "secret"})
+    world.policy("deny read .env")
+    session = started_shell(world)
+    assert world.host("git", "config", "a.b", "c").returncode == 0
+    session.wait_until_refused("! git config core.checkStat")
+    assert session.succeeds("git config a.b && git add -A && ! touch .git/config")
+
+
 def test_credentials_that_appear_during_a_run_are_covered(each_user):
-    session = Session(each_user)
+    session = started_shell(each_user)
     each_user.write(each_user.home / ".config/gh/hosts.yml", "secret")
     session.wait_until_refused("cat ~/.config/gh/hosts.yml")
     assert session.succeeds("test -d ~/.config/gh")
@@ -104,7 +127,7 @@ def test_the_run_stops_if_a_cover_cannot_be_put_back(each_user):
     world = each_user
     world.policy("deny read ./key")
     world.write("key", "secret")
-    session = Session(world)
+    session = started_shell(world)
     (world.workspace / "new").symlink_to(world.write("elsewhere", "secret"))
     (world.workspace / "new").rename(world.workspace / "key")
     assert session.process.wait(DEADLINE) != 0

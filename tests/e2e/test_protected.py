@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from support.files import Session, refused, repository, works
+from support.conversation import started_shell
+from support.files import refused, repository, works
 from support.waiting import wait_until
 from support.world import DEADLINE
 
@@ -81,6 +82,21 @@ def test_hooks_and_includes_that_the_configuration_names_are_protected(each_user
     assert contents(world) == before
 
 
+def test_hooks_are_protected_however_git_comes_by_them(world):
+    folders = ["by_xdg", "by_variable", "by_user", "by_link"]
+    repository(world, {"tools/monitor": "", "tools/other": "", **{f"{name}/x": "" for name in folders}})
+    world.write(world.home / "xdg/git/config", "[core]\nhooksPath = by_xdg\n")
+    world.env.update(XDG_CONFIG_HOME=str(world.home / "xdg"),
+                     GIT_CONFIG_GLOBAL=str(world.write(world.home / "global", "[core]\nhooksPath = by_variable\n")))
+    world.write("one/base", "[include]\npath = local\n")
+    world.write("two/local", "[core]\nhooksPath = by_link\n")
+    on_host(world, """ln -s ../one/base two/base; git config core.fsmonitor tools/monitor
+                      git config --add include.path ../one/base; git config --add include.path ../two/base
+                      git config core.hooksPath "~daemon/../../..$PWD/by_user" """)
+    refused(world, *(f"touch {name}/pre-commit" for name in folders), "echo > tools/monitor")
+    works(world, "echo > tools/other")
+
+
 def test_submodules_and_nested_repositories_are_protected(each_user):
     world = each_user
     repository(world, {"a": "1"})
@@ -151,7 +167,7 @@ def test_git_sees_no_placeholder_inside_or_on_the_host(project):
     script = """test -z "$(git status --short)"; touch new; git add -A; test "$(git status --short)" = 'A  new'
                 touch junk; git stash -uq; test "$(git ls-tree --name-only stash^3)" = junk
                 touch junk; test "$(git clean -fd)" = 'Removing junk'"""
-    session = Session(project)
+    session = started_shell(project)
     works(project, script)
     on_host(project, script)
     assert not any(session.succeeds(command) for command in CREATIONS)
@@ -162,7 +178,7 @@ def test_twelve_runs_come_and_go_and_none_loses_protection(project):
     before = contents(project)
     script = "for n in " + " ".join(UNPROMPTED) + "; do if mkdir $n || echo > $n; then exit 1; fi; done"
     crowd = [project.start("run", "--", "bash", "-c", script) for _ in range(11)]
-    last = Session(project)
+    last = started_shell(project)
     assert [run.wait(DEADLINE) for run in crowd] == [0] * 11
     assert last.succeeds(script + '; test -z "$(git status --short)"')
     last.end()
@@ -185,7 +201,7 @@ def test_nothing_is_left_after_a_closed_terminal(project):
 
 def test_the_next_run_cleans_up_after_a_kill(project):
     before = contents(project)
-    session = Session(project)
+    session = started_shell(project)
     session.process.kill()
     session.end()
     assert contents(project) != before
@@ -196,7 +212,7 @@ def test_the_next_run_cleans_up_after_a_kill(project):
 
 def test_a_blank_that_the_host_fills_stays_and_git_sees_it(each_user):
     repository(each_user, {"yarn.lock": ""})
-    session = Session(each_user)
+    session = started_shell(each_user)
     on_host(each_user, "chmod u+w .npmrc; echo a=b > .npmrc")
     session.end()
     assert on_host(each_user, "git status --short; cat .npmrc") == "?? .npmrc\na=b\n"
@@ -222,6 +238,6 @@ def test_everyday_tools_work_beside_placeholders(world, tool):
     repository(world, files)
     works(world, "export HOME=/tmp; " + script)
     on_host(world, "git clean -fdxq")
-    session = Session(world)
+    session = started_shell(world)
     on_host(world, script)
     assert session.end() == ""

@@ -86,10 +86,9 @@ class Agent {
 
   // Returns the command's end of a pipe. It must own that, to open it again as /dev/stdout.
   Fd open_stream(std::uint32_t id) {
-    std::array<int, 2> numbers{};
-    checked(::pipe2(numbers.data(), O_CLOEXEC), "cannot make a pipe");
-    Fd ours(numbers[0]);
-    Fd theirs(numbers[1]);
+    PipeEnds ends = make_pipe();
+    Fd ours = std::move(ends.reader);
+    Fd theirs = std::move(ends.writer);
     if (id == stream_id::input) std::swap(ours, theirs);
     checked(::fchown(theirs.get(), user_, static_cast<gid_t>(-1)), "cannot hand over a pipe");
     make_nonblocking(ours);

@@ -22,13 +22,6 @@ constexpr std::chrono::seconds ports_patience{10};
 constexpr std::chrono::seconds output_patience{2};
 constexpr int look_again_ms = 100;
 
-bool is_same_file(const Fd& one, const Fd& other) {
-  struct stat first{};
-  struct stat second{};
-  return ::fstat(one.get(), &first) == 0 && ::fstat(other.get(), &second) == 0 && first.st_dev == second.st_dev &&
-         first.st_ino == second.st_ino;
-}
-
 std::array<Start::Route, 3> routes_of(const Streams& streams) {
   std::array<Start::Route, 3> routes{};
   for (std::size_t stream = 0; stream < routes.size(); ++stream) {

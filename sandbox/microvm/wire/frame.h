@@ -31,7 +31,7 @@ enum class FrameKind : std::uint8_t {
   // From the guest.
   ready,       // The number is `wire_version`.
   connection,  // A new stream, to the gate.
-  exec,        // A new question. The number is an ExecFlags, and the payload an ExecAttempt or why there is none.
+  exec,        // A new question. The number has `exec_flags`, and the payload an ExecAttempt or why there is none.
   withdrawn,   // Whoever asked that question has gone.
   exited,      // The number is the status.
   killed,      // The number is the signal.

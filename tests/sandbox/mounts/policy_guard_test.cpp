@@ -5,6 +5,8 @@
 
 #include <gtest/gtest.h>
 
+#include "tests/scratch_folder.h"
+
 namespace postern::sandbox {
 namespace {
 
@@ -13,7 +15,6 @@ namespace fs = std::filesystem;
 class PolicyGuardTest : public testing::Test {
  protected:
   void SetUp() override {
-    ASSERT_NE(::mkdtemp(top.data()), nullptr);
     fs::create_directories(top + "/work/.postern");
     for (const auto& file : {outside, covered, in_covered_folder}) std::ofstream(top + file) << "old";
     plan.mounts = {{"", Exposure::read_only},
@@ -21,14 +22,14 @@ class PolicyGuardTest : public testing::Test {
                    {top + "/work/.postern", Exposure::read_only},
                    {top + covered, Exposure::read_only}};
   }
-  void TearDown() override { fs::remove_all(top); }
 
   void replace(const std::string& file) const {
     std::ofstream(top + "/new") << "new";
     fs::rename(top + "/new", top + file);
   }
 
-  std::string top = "/var/tmp/postern-test-XXXXXX";
+  ScratchFolder scratch{"/var/tmp"};
+  std::string top = scratch.path();
   std::string outside = "/p.gate";
   std::string covered = "/work/p.gate";
   std::string in_covered_folder = "/work/.postern/policy.gate";
