@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "audit/encoding/encoding.h"
 #include "grammar/text/diagnostic.h"
 #include "grammar/text/text.h"
 
@@ -24,12 +25,6 @@ constexpr std::uint8_t mask_bit = 0x80;
 constexpr std::uint8_t short_length = 126;
 constexpr std::uint8_t long_length = 127;
 
-std::uint64_t big_endian(std::string_view bytes) {
-  std::uint64_t number = 0;
-  for (const unsigned char byte : bytes) number = number << 8 | byte;
-  return number;
-}
-
 void append_websocket_frame(std::uint8_t first_byte, std::string_view payload, std::string& out) {
   const std::uint64_t size = payload.size();
   const int length_bytes = size > 0xffff ? 8 : 2 * static_cast<int>(size >= short_length);
@@ -40,15 +35,18 @@ void append_websocket_frame(std::uint8_t first_byte, std::string_view payload, s
   out.append(payload);
 }
 
-bool is_compressed(const Head& response) {
-  return std::ranges::any_of(response.headers, [](const Header& header) {
-    return header.is("content-encoding") && !header.value.empty() && grammar::lower_case(header.value) != "identity";
-  });
-}
-
 bool is_grpc(const Head& response) {
   const std::string* type = response.find("content-type");
   return type != nullptr && (*type == "application/grpc" || type->starts_with("application/grpc+"));
+}
+
+// Plain gRPC is read message by message, and each says whether it is compressed. gRPC-Web and Connect are not.
+bool is_compressed(const Head& response) {
+  return std::ranges::any_of(response.headers, [&](const Header& header) {
+    const bool names_coding = header.is("content-encoding") || header.is("connect-content-encoding") ||
+                              (header.is("grpc-encoding") && !is_grpc(response));
+    return names_coding && !header.value.empty() && grammar::lower_case(header.value) != "identity";
+  });
 }
 
 }  // namespace
@@ -119,14 +117,14 @@ void EchoFilter::begin_frame(std::string& out) {
   const auto first = static_cast<std::uint8_t>(head[0]);
   if (framing_ == Framing::grpc) {
     if (first != 0) throw grammar::BadValue("has a compressed gRPC message");
-    payload_left_ = big_endian(head.substr(1));
+    payload_left_ = audit::from_big_endian(head.substr(1));
     out.append(head);
     return;
   }
   if ((first & extension_bits) != 0 || (head[1] & mask_bit) != 0) {
     throw grammar::BadValue("has a compressed or masked WebSocket frame");
   }
-  payload_left_ = big_endian(head.substr(head.size() == 2 ? 1 : 2));
+  payload_left_ = audit::from_big_endian(head.substr(head.size() == 2 ? 1 : 2));
   if ((first & control_bit) != 0) {
     if (payload_left_ >= short_length) throw grammar::BadValue("has a WebSocket control frame that is too long");
   } else if ((first & opcode_bits) != 0) {

@@ -78,7 +78,7 @@ bool add_by_type(std::string_view text, const HeaderValue& type, const KeyFilter
 
 bool has_known_type(const Body& body) {
   const std::string_view type = body.type;
-  return format_of(grammar::lower_case(without_blanks(type.substr(0, type.find(';'))))) != Format::unknown;
+  return format_of(grammar::lower_case(grammar::without_blanks(type.substr(0, type.find(';'))))) != Format::unknown;
 }
 
 Content query_content(std::string_view query, const KeyFilter& filter) {

@@ -104,7 +104,7 @@ void add_part(std::string_view part, FormBuilder& form) {
     } else if (name == "content-transfer-encoding") {
       const std::string coding = HeaderValue::parse(line).token;
       if (coding != "binary" && coding != "8bit" && coding != "7bit") refuse_multipart();
-    } else if (name != "content-length" || without_blanks(line) != std::to_string(part.size())) {
+    } else if (name != "content-length" || grammar::without_blanks(line) != std::to_string(part.size())) {
       refuse_multipart();
     }
   }

@@ -23,11 +23,11 @@ std::string_view unquoted(std::string_view text) {
 
 HeaderValue HeaderValue::parse(std::string_view text) {
   const std::size_t end = std::min(text.find(';'), text.size());
-  HeaderValue value{grammar::lower_case(without_blanks(text.substr(0, end)))};
+  HeaderValue value{grammar::lower_case(grammar::without_blanks(text.substr(0, end)))};
   if (unquoted(value.token) != value.token) refuse_header();
   // Some servers split inside quotes too. Doing so here leaves a quote unmatched, which is refused.
   for (const std::string_view parameter : grammar::split(text.substr(end), ";")) {
-    const std::string_view whole = without_blanks(parameter);
+    const std::string_view whole = grammar::without_blanks(parameter);
     const std::size_t equals = whole.find('=');
     if (equals == std::string_view::npos) refuse_header();
     const std::string name = grammar::lower_case(whole.substr(0, equals));
@@ -50,11 +50,6 @@ void require_utf8(std::string_view charset, std::string_view text) {
   const bool extends_ascii = name == "us-ascii" || name == "iso-8859-1";
   if (extends_ascii && std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) return;
   throw grammar::BadValue("its charset is not UTF-8");
-}
-
-std::string_view without_blanks(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t") + 1);
 }
 
 }  // namespace postern::gateway::inspect

@@ -21,6 +21,4 @@ struct HeaderValue {
 // Throws grammar::BadValue unless `text` means the same in `charset`, which may be empty, as in UTF-8.
 void require_utf8(std::string_view charset, std::string_view text);
 
-std::string_view without_blanks(std::string_view text);
-
 }  // namespace postern::gateway::inspect

@@ -50,13 +50,31 @@ bool is_full_ref(std::string_view name) {
   constexpr std::size_t longest_ref = 4096;
   const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
   return name.starts_with("refs/") && name.size() <= longest_ref && !name.ends_with('/') && !name.ends_with('.') &&
-         !has("..") && !has("//") && !has("/.") && !has("@{") &&
+         !has("..") && !has("//") && !has("/.") && !has("@{") && !has(".lock/") && !name.ends_with(".lock") &&
          name.find_first_of("~^:?*[\\\x7f") == std::string_view::npos &&
          std::ranges::none_of(name, [](unsigned char c) { return c <= ' '; });
 }
 
+// GitLab's can merge the ref into another branch, Gerrit's can submit it, and Gitea's can make a repository public.
+bool reaches_past_its_refs(std::string_view option) {
+  const std::string name = grammar::lower_case(grammar::without_blanks(option.substr(0, option.find_first_of("=\n"))));
+  return name.ends_with(".auto_merge") || name.ends_with(".merge_when_pipeline_succeeds") || name == "submit" ||
+         name.starts_with("repo.");
+}
+
+// Returns whether they have ended.
+bool take_options(std::string_view& bytes) {
+  while (const std::optional<std::string_view> option = take_packet(bytes)) {
+    if (option->empty()) return true;
+    if (reaches_past_its_refs(*option)) throw BadValue("it has a push option that changes more than its refs");
+  }
+  return false;
+}
+
 class CommandList {
  public:
+  bool has_options() const { return has_options_; }
+
   Push finish() {
     if (place_ != Place::commands && place_ != Place::after_certificate) throw BadValue("its certificate has no end");
     return std::move(push_);
@@ -83,6 +101,7 @@ class CommandList {
     if (const std::size_t nul = line.find('\0'); nul != std::string_view::npos) {
       if (!push_.updates.empty()) throw BadValue("a command other than the first lists capabilities");
       for (const std::string_view capability : grammar::split(line.substr(nul + 1), " ")) {
+        has_options_ = has_options_ || capability == "push-options";
         push_.wants_report = push_.wants_report || capability == "report-status" || capability == "report-status-v2";
         push_.has_side_band = push_.has_side_band || capability == "side-band-64k";
       }
@@ -121,6 +140,7 @@ class CommandList {
 
   Push push_;
   Place place_ = Place::commands;
+  bool has_options_ = false;
 };
 
 }  // namespace
@@ -143,6 +163,7 @@ std::optional<Push> read_push(const Body& body) {
       continue;
     }
     Push push = commands.finish();
+    if (commands.has_options() && !take_options(bytes)) break;
     if (!push.updates.empty()) return push;
     // No ref is judged, so nothing may follow.
     if (!bytes.empty()) throw BadValue("it has data and no command");

@@ -169,7 +169,8 @@ class RequestReader {
                                           : !name.may_be_absent && !call.find("query").may_be_absent);
     if (body_->graphql) documents.insert(*body_->graphql);
     if (std::ranges::any_of(stored_document_keys, [&](std::string_view key) { return call.has(key); }) ||
-        std::ranges::any_of(call.find("extensions").values, [](std::string_view text) { return text != "{}"; }) ||
+        std::ranges::any_of(call.find("extensions").values,
+                            [](std::string_view text) { return text != "{}" && text != "null"; }) ||
         (documents.empty() && (call.has("operationName") || call.has("variables")))) {
       throw BadValue("it may name a GraphQL document that only the server knows");
     }

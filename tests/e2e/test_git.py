@@ -155,6 +155,7 @@ def test_a_push_from_a_shallow_clone_with_options(forge):
     forge.local("-C", "copy", "commit", "--allow-empty", "-m", "More")
     assert forge.git("-C", "copy", "push", "--atomic", "-o", "note", "origin", "HEAD").returncode == 0
     assert UNLISTED in forge.git("-C", "copy", "push", "--atomic", "-o", "note", "origin", "HEAD:other").stderr
+    assert "403" in forge.refused_push("-o", "merge_request.auto_merge", "main:agent/b")
 
 
 def test_a_pack_larger_than_gits_buffer_is_refused_in_gits_words(each_forge):

@@ -95,6 +95,18 @@ def test_a_reset_harms_no_other_connection(world):
     assert other_server.read(10) == b"still here"
 
 
+def test_an_upstreams_reset_does_not_pass_for_the_end(world):
+    raw = RawOrigin()
+    proxy = Proxy(world, OPEN, a=raw)
+    client, server = proxy.tunnel("a.test:22"), raw.accept()
+    server.send("half")
+    assert client.read(4) == b"half"
+    server.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    server.close()
+    with pytest.raises(ConnectionResetError):
+        client.socket.recv(1)
+
+
 def test_a_host_whose_requests_differ_gets_no_unread_tunnel(world):
     raw = RawOrigin()
     proxy = Proxy(world, f"{OPEN}\ndeny http DELETE a.test\nallow http GET b.test\nallow http c.test",

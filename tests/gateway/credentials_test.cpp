@@ -198,6 +198,12 @@ TEST(CredentialEcho, FramesAreFollowed) {
   const Head grpc{.status = 200, .headers = {{"content-type", "application/grpc"}}};
   EXPECT_EQ(fed_bytewise(grpc, "\0\0\0\0\6secret\0\0\0\0\0\0\0\0\0\3sec"s), "\0\0\0\0\6hidden\0\0\0\0\0\0\0\0\0\3sec"s);
   EXPECT_THROW(fed_bytewise(grpc, "\1\0\0\0\1x"s), grammar::BadValue);
+  for (const char* name : {"grpc-encoding", "connect-content-encoding"}) {
+    Head unframed{.status = 200, .headers = {{"content-type", "application/grpc-web+proto"}, {name, "gzip"}}};
+    EXPECT_THROW(fed_bytewise(unframed, "x"), grammar::BadValue) << name;
+    unframed.headers.back().value = "identity";
+    EXPECT_EQ(fed_bytewise(unframed, "secret."), "hidden.");
+  }
 
   const Head socket{.status = 101, .headers = {{"Upgrade", "websocket"}}};
   EXPECT_EQ(fed_bytewise(socket, "\x01\3sec\x89\6secret\x80\3ret\x81\0"s), "\x89\6hidden\x81\6hidden\x81\0"s);

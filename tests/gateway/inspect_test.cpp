@@ -166,6 +166,8 @@ TEST(Inspect, GraphQl) {
       document("{ a(s: [\"\"\" x\"]) }", "?"),
       document("{ a # \r b \n }", "?"),
       document("{ a } %", "?"),
+      document(R"("Gets a" query Q("Why" $v: Int) { ...F } """Of T""" fragment F on T { a })", "a query"),
+      document(R"({ a(s: """p \"\" q \"hi\"\n \\""" """) b })", "a,b query"),
       document("{ a", "?"),
       document("{ ...F }", "?"),
       document("{ ...F } fragment F on T { ...F }", "?"),
@@ -183,6 +185,7 @@ TEST(Inspect, GraphQl) {
       {both, "", "b mutation", "", "query=query+A{a}mutation+B{b}&operationName=B", "GET"},
       {both, "query=mutation{b}", "b mutation", form_type},
       {both, R"({"query": "{a}", "variables": {"id": 1}, "extensions": {}})", "a query"},
+      {both, R"({"query": "{a}", "extensions": null})", "a query"},
       {both, R"({"query": "{a}", "extensions": {"persistedQuery": {"sha256Hash": "0"}}})", "?"},
       {both, "", "?", "", "extensions=%7B%22persistedQuery%22:1%7D", "GET"},
       {both, R"({"documentId": "1"})", "?"},
@@ -223,6 +226,16 @@ TEST(Inspect, APushGivesItsRefsAsSoonAsTheListEnds) {
   EXPECT_EQ(refs_of("0000"), "");
 }
 
+TEST(Inspect, APushOptionMayNotReachPastTheRefs) {
+  const std::string list = packets({update("refs/a") + "\0 push-options"s});
+  EXPECT_EQ(refs_of(list, false), "more");
+  EXPECT_EQ(refs_of(list + packets({"ci.skip", "merge_request.create"}), false), "+refs/a");
+  for (const char* option :
+       {"merge_request.auto_merge", "mr.merge_when_pipeline_succeeds=1\n", "repo.private=false", "submit"}) {
+    EXPECT_EQ(refs_of(list + packets({"ci.skip", option}), false), "refused") << option;
+  }
+}
+
 TEST(Inspect, EveryCommandInACertificateCounts) {
   const std::string list =
       packets({"push-cert\0 atomic"s, "certificate version 0.1\n", "push-option x refs/y\n", "\n",
@@ -238,6 +251,7 @@ TEST(Inspect, APushThatCouldBeReadOtherwiseIsRefused) {
            packets({update("HEAD")}),
            packets({update("refs/heads/agent/../main")}),
            packets({update("refs/heads//main")}),
+           packets({update("refs/heads/main.lock")}),
            packets({update("refs/heads/main\r")}),
            packets({update("refs/a refs/b")}),
            packets({update("refs/a") + "\n" + update("refs/b")}),

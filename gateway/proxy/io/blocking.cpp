@@ -59,9 +59,9 @@ Progress progress(ssize_t result, Progress::Next if_blocked) {
 
 }  // namespace
 
-BlockingConnection BlockingConnection::open(const policy::Url& url,
-                                            const std::function<bool(const policy::IpAddress&)>& may_dial,
-                                            Patience patience) {
+bool may_dial(const policy::IpAddress& address) { return policy::classify(address) != policy::AddressClass::forbidden; }
+
+BlockingConnection BlockingConnection::open(const policy::Url& url, Patience patience) {
   std::string cause = "it has only link-local, metadata or reserved addresses";
   for (const policy::IpAddress& address : look_up(url.endpoint.host, patience)) {
     if (!may_dial(address)) continue;
@@ -115,7 +115,7 @@ std::string BlockingConnection::read_message(MessageReader& reader, std::size_t 
       break;
     }
     std::string_view input = unread;
-    has_head = has_head || reader.read_head(input);
+    has_head = has_head || reader.read_final_head(input);
     if (has_head) reader.read_body(input, body);
     if (body.size() > max_body_bytes) {
       throw std::runtime_error(fmt::format("the body is over {} KiB", max_body_bytes >> 10));
@@ -142,6 +142,16 @@ std::size_t BlockingConnection::persist(const std::function<Progress()>& attempt
     if (made.next == Progress::Next::go_on) return made.bytes;
     wait(socket_.get(), made.next, patience_);
   }
+}
+
+Posted post_once(const policy::Url& url, std::string_view more_headers, std::string_view body,
+                 std::size_t max_answer_bytes, Patience patience) {
+  BlockingConnection connection = BlockingConnection::open(url, patience);
+  connection.write(fmt::format("POST {} HTTP/1.1\r\nHost: {}\r\n{}Content-Length: {}\r\nConnection: close\r\n\r\n{}",
+                               url.target(), url.authority(), more_headers, body.size(), body));
+  MessageReader reader(MessageReader::Kind::response);
+  std::string answer = connection.read_message(reader, max_answer_bytes);
+  return {std::move(reader.head()), std::move(answer)};
 }
 
 }  // namespace postern::gateway

@@ -1,5 +1,5 @@
-// A connection for small HTTP/1.1 exchanges outside the proxy, with a witness or a hub. Everything blocks, up to a
-// deadline, and throws std::runtime_error with the cause.
+// A connection for small HTTP/1.1 exchanges outside the proxy, with a witness, a hub or a webhook. Everything blocks,
+// up to a deadline, and throws std::runtime_error with the cause.
 #pragma once
 
 #include <chrono>
@@ -22,12 +22,13 @@ struct Patience {
   int cancelled = -1;  // A descriptor. Once it can be read, nothing is waited for.
 };
 
+// Such a server may be on a private network or on this machine, since only the machine's owner can name one.
+bool may_dial(const policy::IpAddress& address);
+
 class BlockingConnection {
  public:
   BlockingConnection(sandbox::Fd socket, Patience patience) : socket_(std::move(socket)), patience_(patience) {}
-  // It dials only those of the host's addresses that `may_dial` accepts.
-  static BlockingConnection open(const policy::Url& url, const std::function<bool(const policy::IpAddress&)>& may_dial,
-                                 Patience patience);
+  static BlockingConnection open(const policy::Url& url, Patience patience);
 
   void renew(Patience patience) { patience_ = patience; }
   void write(std::string_view bytes);
@@ -44,5 +45,14 @@ class BlockingConnection {
   UpstreamTrust trust_;
   std::optional<Tls> tls_;
 };
+
+struct Posted {
+  Head head;
+  std::string body;
+};
+
+// On a connection of its own. `more_headers` are whole lines.
+Posted post_once(const policy::Url& url, std::string_view more_headers, std::string_view body,
+                 std::size_t max_answer_bytes, Patience patience);
 
 }  // namespace postern::gateway

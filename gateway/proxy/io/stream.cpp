@@ -186,6 +186,10 @@ void Stream::end_writing() {
   ::shutdown(socket(), SHUT_WR);
 }
 
+void Stream::end_tls() {
+  if (tls_ && !interruption_) tls_->send_close();
+}
+
 void Stream::close_abruptly() {
   closes_abruptly_ = true;
   const linger at_once{.l_onoff = 1, .l_linger = 0};

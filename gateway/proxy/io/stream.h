@@ -47,6 +47,8 @@ class Stream final : public Party {
   void end_writing();
   // Closing will reset the connection, so that the peer does not take what it has for the whole.
   void close_abruptly();
+  // Sends `close_notify`, if the stream has TLS and is sound.
+  void end_tls();
   bool closes_abruptly() const { return closes_abruptly_; }
 
   void interrupt(const Failure& cause) override;

@@ -69,7 +69,8 @@ Progress Tls::attempt(Call call) {
   }
 }
 
-void Tls::fail() const {
+void Tls::fail() {
+  has_failed_ = true;
   const char* const reason = ERR_reason_error_string(ERR_get_error());
   std::string cause = reason ? reason : "the connection broke";
   if (SSL_is_server(ssl_.get()) == 1) {
@@ -107,6 +108,8 @@ Progress Tls::write(std::string_view bytes) {
 
 bool Tls::has_pending() const { return reads_from_memory_ || SSL_has_pending(ssl_.get()) == 1; }
 
-void Tls::send_close() { SSL_shutdown(ssl_.get()); }
+void Tls::send_close() {
+  if (!has_failed_ && SSL_is_init_finished(ssl_.get()) == 1) SSL_shutdown(ssl_.get());
+}
 
 }  // namespace postern::gateway

@@ -45,10 +45,11 @@ class Tls {
 
   template <typename Call>
   Progress attempt(Call call);
-  [[noreturn]] void fail() const;
+  [[noreturn]] void fail();
 
   std::unique_ptr<ssl_st, void (*)(ssl_st*)> ssl_;
   bool reads_from_memory_ = false;
+  bool has_failed_ = false;  // OpenSSL then forbids a shutdown.
 };
 
 }  // namespace postern::gateway

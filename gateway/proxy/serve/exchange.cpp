@@ -8,12 +8,12 @@
 #include "gateway/proxy/serve/inspection.h"
 #include "gateway/proxy/serve/reach.h"
 #include "gateway/proxy/serve/tunnel.h"
+#include "gateway/proxy/wire/message_reader.h"
 
 namespace postern::gateway {
 namespace {
 
 constexpr int switching_protocols = 101;
-constexpr int max_interim_responses = 32;
 
 class Exchange {
  public:
@@ -94,7 +94,7 @@ Task<> Exchange::upload() {
 }
 
 Task<Response> Exchange::read_final_head() {
-  for (int interim = 0; interim <= max_interim_responses; ++interim) {
+  for (std::size_t interim = 0; interim <= max_interim_responses; ++interim) {
     Response response = co_await callee_->read_head();
     response.require_fit_for(request_);
     if (!response.is_interim()) co_return response;

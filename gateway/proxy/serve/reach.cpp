@@ -14,7 +14,6 @@ namespace {
 using Addresses = std::vector<policy::IpAddress>;
 using policy::AddressClass;
 
-constexpr std::uint16_t http_port = 80;
 constexpr std::size_t max_addresses_tried = 4;
 
 // Where an errand's bytes go.
@@ -164,8 +163,10 @@ Task<> reach_mapped(Errand& errand, const Route& route) {
   }
   const Addresses addresses = co_await addresses_of(errand, route.target.host);
   std::optional<Failure> first_failure;
+  std::size_t tried = 0;
   for (const policy::IpAddress& address : addresses) {
     if (policy::classify(address) == AddressClass::forbidden) continue;
+    if (tried++ == max_addresses_tried) break;
     const std::optional<Failure> failure = co_await dial(errand, route, address);
     if (!failure) co_return;
     if (!first_failure) first_failure = failure;
@@ -231,8 +232,8 @@ Task<> reach_by_address(Errand& errand, const Route& route) {
 bool is_for_inspection(const Errand& errand, const Ruling& ruling, const Mapping* mapping) {
   if (errand.request) return false;
   // Plain HTTP cannot be relayed to an https upstream, but it can be forwarded there.
-  return ruling.decision.needs_inspection ||
-         (errand.endpoint.port == http_port && mapping != nullptr && mapping->tls && lets_through(ruling));
+  return ruling.decision.needs_inspection || (errand.endpoint.port == default_port(policy::Scheme::http) &&
+                                              mapping != nullptr && mapping->tls && lets_through(ruling));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "gateway/proxy/serve/requests.h"
 
+#include "gateway/credentials/vault.h"
 #include "gateway/proxy/serve/exchange.h"
 #include "gateway/proxy/serve/http1.h"
 #include "gateway/proxy/serve/http2.h"
@@ -174,6 +175,7 @@ Task<> record_misuse(Session& session, const Inspection& inspection, const Failu
   if (inspection.refusal || session.services.stopping) co_return;
   Errand errand(session.services, session.client, inspection.tunnel.endpoint);
   std::string cause = failure.what();
+  if (const auto& vault = session.services.options.vault) cause = swapped(cause, vault->echoes());
   co_await errand.refuse(std::move(cause));
 }
 

@@ -46,7 +46,13 @@ Task<> relay_tunnel(Errand& errand, Stream& client, NameCheck check) {
 Task<> relay_tunnel(Errand& errand, Stream& client, NameCheck check, Task<> inwards) {
   errand.is_tunnel = true;
   Task<> outwards = relay_outwards(errand, client, check);
-  co_await errand.together(std::move(outwards), std::move(inwards));
+  try {
+    co_await errand.together(std::move(outwards), std::move(inwards));
+  } catch (const Failure& failure) {
+    // A clean end would let a body that has no length pass for whole.
+    if (is_upstreams_doing(failure)) client.close_abruptly();
+    throw;
+  }
 }
 
 }  // namespace postern::gateway

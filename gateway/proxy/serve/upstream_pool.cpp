@@ -18,6 +18,7 @@ Upstream::Upstream(const Executor& executor, sandbox::Fd socket, const SocketAdd
       peer(to) {}
 
 Upstream::~Upstream() {
+  stream.end_tls();
   if (http2) stream.interrupt(Failure(Status::unavailable, "the connection is no longer needed"));
 }
 

@@ -17,15 +17,6 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view first_line = "postern proxy-ca 1";
 
-void write_whole(const fs::path& path, std::string_view text, mode_t mode) {
-  const fs::path draft = path.string() + ".new";
-  fs::remove(draft);
-  const audit::File file(draft, O_WRONLY | O_CREAT | O_EXCL, mode);
-  file.write(text);
-  file.sync();
-  fs::rename(draft, path);
-}
-
 std::shared_ptr<Authority> read_authority(const fs::path& path) {
   const audit::File file = audit::File::open_regular(path);
   struct stat status{};
@@ -56,18 +47,18 @@ KeptAuthority KeptAuthority::in(const fs::path& state) {
   if (fs::create_directory(folder)) fs::permissions(folder, fs::perms::owner_all);
   // Proxies that start together must end up with the same one.
   const audit::File lock(folder, O_RDONLY | O_DIRECTORY);
-  if (::flock(lock.fd(), LOCK_EX) != 0) lock.fail("lock");
+  lock.lock(LOCK_EX);
 
   const fs::path key_file = folder / "ca.key";
   if (!fs::exists(key_file)) {
-    write_whole(key_file, fmt::format("{}\n{}", first_line, Authority().secret_text()), S_IRUSR | S_IWUSR);
+    audit::replace_file(key_file, fmt::format("{}\n{}", first_line, Authority().secret_text()), S_IRUSR | S_IWUSR);
     lock.sync();
   }
   KeptAuthority kept{read_authority(key_file), folder / "ca.pem"};
   const std::string certificate = kept.authority->certificate();
   if (!fs::exists(kept.certificate_file) ||
       audit::File::open_regular(kept.certificate_file).read_small() != certificate) {
-    write_whole(kept.certificate_file, certificate, S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH);
+    audit::replace_file(kept.certificate_file, certificate, S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH);
   }
   return kept;
 }

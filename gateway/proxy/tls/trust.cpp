@@ -25,6 +25,15 @@ bool default_folder_is_enough() {
                              [](const auto& entry) { return entry.path().extension() == ".0"; });
 }
 
+// As on a system that keeps its certificates elsewhere than the one where Postern was built.
+bool lacks_default_places() {
+  std::error_code error;
+  return std::getenv(X509_get_default_cert_file_env()) == nullptr &&
+         std::getenv(X509_get_default_cert_dir_env()) == nullptr &&
+         !std::filesystem::exists(X509_get_default_cert_file(), error) &&
+         !std::filesystem::exists(X509_get_default_cert_dir(), error);
+}
+
 void add_certificates(SSL_CTX* context, std::string_view pem) {
   const openssl::Owned<BIO> reader = openssl::reader_of(pem);
   while (const openssl::Owned<X509> certificate{PEM_read_bio_X509(reader.get(), nullptr, nullptr, nullptr)}) {
@@ -99,6 +108,7 @@ ssl_ctx_st* UpstreamTrust::context_with(const std::vector<std::string>& addition
   SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
   openssl::require((default_folder_is_enough() ? SSL_CTX_set_default_verify_dir(context.get())
                                                : SSL_CTX_set_default_verify_paths(context.get())) == 1);
+  if (lacks_default_places()) add_certificates(context.get(), system_certificates());
   for (const std::string& file : additions) add_certificates(context.get(), certificates_.at(file));
   kept = std::move(context);
   return kept.get();

@@ -7,6 +7,7 @@
 #include "audit/encoding/encoding.h"
 #include "gateway/proxy/wire/byte_reader.h"
 #include "gateway/proxy/wire/socks.h"
+#include "policy/net/url.h"
 
 namespace postern::gateway {
 namespace {
@@ -14,13 +15,10 @@ namespace {
 constexpr int first_error = 400;
 constexpr int login_required = 407;
 
-constexpr char no_authentication = 0;
+using socks::connect_command, socks::domain_name, socks::ipv4_address, socks::ipv6_address, socks::no_authentication;
+
 constexpr char by_password = 2;
 constexpr char login_version = 1;
-constexpr char connect_command = 1;
-constexpr char ipv4_address = 1;
-constexpr char domain_name = 3;
-constexpr char ipv6_address = 4;
 
 constexpr auto socks_causes = std::to_array<std::string_view>(
     {"", "it failed", "its rules forbid that", "the network is unreachable", "the host is unreachable",
@@ -75,17 +73,13 @@ std::string TunnelHandshake::begin() {
 }
 
 void TunnelHandshake::read_http_reply(std::string_view& input) {
-  int status = 0;
-  while (status < 200) {
-    if (!reply_) reply_.emplace(MessageReader::Kind::response_to_head);
-    try {
-      if (!reply_->read_head(input)) return;
-    } catch (const Failure&) {
-      throw failure_of(proxy_, "does not answer in HTTP");
-    }
-    status = reply_->head().status;
-    reply_.reset();
+  if (!reply_) reply_.emplace(MessageReader::Kind::response_to_head);
+  try {
+    if (!reply_->read_final_head(input)) return;
+  } catch (const Failure&) {
+    throw failure_of(proxy_, "does not answer in HTTP");
   }
+  const int status = reply_->head().status;
   if (status == login_required) throw login_failure(proxy_);
   if (status >= 300) throw failure_of(proxy_, fmt::format("answered {} to CONNECT {}", status, target_.text()));
   step_ = Step::done;
@@ -148,10 +142,8 @@ std::string forwarded_head(std::string_view head, const policy::Endpoint& target
   if (proxy.login && (method == "TRACE" || method == "TRACK")) {
     throw Failure(Status::bad_gateway, fmt::format("{} would echo its login to a {}", proxy.name(), method));
   }
-  constexpr std::uint16_t http_port = 80;
-  const std::size_t rest = head[path] == '*' ? path + 1 : path;  // `OPTIONS *` has an empty path in this form.
-  return fmt::format("{} http://{}{}{}{}", method, target.port == http_port ? target.host.text() : target.text(),
-                     head.substr(rest, headers - rest), login_header(proxy), head.substr(headers));
+  return fmt::format("{} http://{}{}{}{}", method, policy::Url{policy::Scheme::http, target}.authority(),
+                     head.substr(path, headers - path), login_header(proxy), head.substr(headers));
 }
 
 ForwardedBody screen_forwarded_reply(Head& head, const NextProxy& proxy) {

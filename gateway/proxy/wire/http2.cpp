@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "gateway/proxy/wire/message_reader.h"
+#include "grammar/text/text.h"
 
 namespace postern::gateway {
 namespace {
@@ -19,7 +20,7 @@ constexpr std::uint32_t first_window = 128 * 1024;
 constexpr std::uint32_t last_window = 2 * 1024 * 1024;
 constexpr std::size_t batch_size = std::size_t{64} * 1024;
 constexpr std::size_t frame_size = std::size_t{16} * 1024;
-constexpr std::size_t max_unread_heads = 16;
+constexpr std::size_t max_unread_heads = max_interim_responses + 1;
 constexpr std::size_t max_unsent_frames = 1000;
 constexpr std::size_t field_overhead = 32;  // As SETTINGS_MAX_HEADER_LIST_SIZE counts it.
 
@@ -46,7 +47,7 @@ void add_field(Head& head, std::string_view name, std::string_view value) {
   } else if (name == ":authority") {
     head.headers.push_back({"host", std::string(value)});
   } else if (!name.starts_with(':')) {
-    head.headers.push_back({std::string(name), std::string(value)});
+    head.headers.push_back({std::string(name), std::string(grammar::without_blanks(value))});
   }
 }
 
@@ -229,8 +230,13 @@ Failure Http2Session::blame(const std::string& problem) const {
   return {Status::bad_gateway, "HTTP/2 to the upstream failed: " + problem};
 }
 
-void Http2Session::require(long result) const {
-  if (result < 0) throw blame(nghttp2_strerror(static_cast<int>(result)));
+void Http2Session::require(long result) {
+  if (result >= 0) return;
+  if (nghttp2_is_fatal(static_cast<int>(result)) != 0) {
+    is_dead_ = true;
+    for (const auto& [id, stream] : streams_) stream->is_closed = true;
+  }
+  throw blame(nghttp2_strerror(static_cast<int>(result)));
 }
 
 void Http2Session::receive(std::string_view bytes) {
@@ -241,7 +247,7 @@ void Http2Session::receive(std::string_view bytes) {
 }
 
 void Http2Session::produce(std::string& out) {
-  while (out.size() < batch_size) {
+  while (!is_dead_ && out.size() < batch_size) {
     const std::uint8_t* bytes = nullptr;
     const ssize_t size = nghttp2_session_mem_send(session_.get(), &bytes);
     require(size);
@@ -251,14 +257,16 @@ void Http2Session::produce(std::string& out) {
 }
 
 bool Http2Session::is_over() const {
-  return nghttp2_session_want_read(session_.get()) == 0 && nghttp2_session_want_write(session_.get()) == 0;
+  return is_dead_ ||
+         (nghttp2_session_want_read(session_.get()) == 0 && nghttp2_session_want_write(session_.get()) == 0);
 }
 
 bool Http2Session::takes_requests() const {
-  return streams_.empty() && nghttp2_session_check_request_allowed(session_.get()) != 0;
+  return !is_dead_ && streams_.empty() && nghttp2_session_check_request_allowed(session_.get()) != 0;
 }
 
 void Http2Session::go_away() {
+  if (is_dead_) return;
   require(nghttp2_submit_goaway(session_.get(), 0, nghttp2_session_get_last_proc_stream_id(session_.get()),
                                 NGHTTP2_NO_ERROR, nullptr, 0));
 }
@@ -280,6 +288,7 @@ void Http2Session::send_request(const std::shared_ptr<Http2Stream>& stream, cons
 }
 
 void Http2Session::send_interim(const Http2Stream& stream, const std::vector<Header>& fields) {
+  if (stream.is_closed) return;
   const std::vector<nghttp2_nv> pairs = pairs_of(fields);
   require(nghttp2_submit_headers(session_.get(), 0, stream.id, nullptr, pairs.data(), pairs.size(), nullptr));
 }
@@ -293,7 +302,9 @@ void Http2Session::send_response(Http2Stream& stream, const std::vector<Header>&
 }
 
 // It fails if the stream was not waiting for data, which is as good.
-void Http2Session::resume(const Http2Stream& stream) { nghttp2_session_resume_data(session_.get(), stream.id); }
+void Http2Session::resume(const Http2Stream& stream) {
+  if (!stream.is_closed) nghttp2_session_resume_data(session_.get(), stream.id);
+}
 
 void Http2Session::take_body(Http2Stream& stream, std::string& out) {
   Http2Stream::Incoming& in = stream.in;

@@ -93,10 +93,11 @@ class Http2Session {
  private:
   struct Callbacks;
 
-  void require(long result) const;
+  void require(long result);
   void reset(const Http2Stream& stream, std::uint32_t code);
 
   Role role_;
+  bool is_dead_ = false;  // After a fatal error, nghttp2 allows only the session's deletion.
   std::map<std::int32_t, std::shared_ptr<Http2Stream>> streams_;
   std::vector<std::shared_ptr<Http2Stream>> requests_;
   std::unique_ptr<nghttp2_session, void (*)(nghttp2_session*)> session_;

@@ -86,11 +86,15 @@ class MessageReader::BeastParser final : public Parser, private http::basic_pars
   void on_chunk_header_impl(std::uint64_t /*size*/, Text /*extensions*/, error_code& /*error*/) override {}
 };
 
-MessageReader::MessageReader(Kind kind) : kind_(kind) {
-  if (kind == Kind::request) {
+MessageReader::MessageReader(Kind kind) : kind_(kind) { restart(); }
+
+void MessageReader::restart() {
+  searched_ = 0;
+  has_first_line_ = false;
+  if (kind_ == Kind::request) {
     parser_ = std::make_unique<BeastParser<true>>(false);
   } else {
-    parser_ = std::make_unique<BeastParser<false>>(kind == Kind::response_to_head);
+    parser_ = std::make_unique<BeastParser<false>>(kind_ == Kind::response_to_head);
   }
 }
 
@@ -156,6 +160,13 @@ bool MessageReader::read_head(std::string_view& input) {
     fail(problem.what());
   }
   return true;
+}
+
+bool MessageReader::read_final_head(std::string_view& input) {
+  for (; read_head(input); restart()) {
+    if (kind_ == Kind::request || head().status >= 200) return true;
+  }
+  return false;
 }
 
 void MessageReader::read_body(std::string_view& input, std::string& out) {

@@ -14,6 +14,8 @@ namespace postern::gateway {
 // Also the limit for a chunk's size line and for the trailers.
 inline constexpr std::size_t max_head_size = std::size_t{64} * 1024;
 
+inline constexpr std::size_t max_interim_responses = 32;
+
 // The reason phrase that usually goes with a status.
 std::string usual_reason(int status);
 
@@ -30,6 +32,8 @@ class MessageReader {
 
   // Returns whether the head is whole.
   bool read_head(std::string_view& input);
+  // The same, passing over interim responses.
+  bool read_final_head(std::string_view& input);
   Head& head();
   const Framing& framing() const;
 
@@ -45,6 +49,7 @@ class MessageReader {
   template <bool IsRequest>
   class BeastParser;
 
+  void restart();
   [[noreturn]] void fail(const std::string& problem) const;
   void check_first_line(std::string_view input);
   bool has_whole_head(std::string_view input);

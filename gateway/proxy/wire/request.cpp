@@ -14,9 +14,6 @@ namespace {
 
 using grammar::BadValue;
 
-constexpr std::uint16_t http_port = 80;
-constexpr std::uint16_t https_port = 443;
-
 Failure bad_request(const BadValue& problem) {
   return {Status::bad_request, fmt::format("bad request: {}", problem.what())};
 }
@@ -36,7 +33,8 @@ policy::Url url_of(const Head& head, const std::optional<Tunnel>& tunnel) {
       policy::Url::parse(is_path ? (is_secure ? "https://" : "http://") + end.text() + head.target : head.target);
   const std::string& host = *head.find("host");
   if (url.endpoint != end || url.scheme != tunnel->scheme ||
-      (host != url.authority() && policy::Endpoint::parse(host, is_secure ? https_port : http_port) != end)) {
+      (host != url.authority() &&
+       policy::Endpoint::parse(host, default_port(is_secure ? policy::Scheme::https : policy::Scheme::http)) != end)) {
     throw BadValue(fmt::format("the tunnel leads to {}, and the request names another host", end.text()));
   }
   return url;

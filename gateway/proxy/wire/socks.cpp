@@ -8,12 +8,7 @@
 namespace postern::gateway::socks {
 namespace {
 
-constexpr char no_authentication = 0;
 constexpr char no_acceptable_method = '\xff';
-constexpr std::size_t connect_command = 1;
-constexpr std::size_t ipv4_address = 1;
-constexpr std::size_t domain_name = 3;
-constexpr std::size_t ipv6_address = 4;
 
 policy::Host host_of(std::size_t type, std::string_view bytes) {
   if (type == domain_name) {

@@ -12,6 +12,11 @@
 namespace postern::gateway::socks {
 
 inline constexpr char version = 5;
+inline constexpr char no_authentication = 0;
+inline constexpr char connect_command = 1;
+inline constexpr char ipv4_address = 1;
+inline constexpr char domain_name = 3;
+inline constexpr char ipv6_address = 4;
 
 enum class Code : char {
   granted = 0,

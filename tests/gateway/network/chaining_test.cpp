@@ -72,7 +72,7 @@ TEST(Chaining, AForwardedRequestNamesItsServer) {
   const NextProxy open{policy::ProxyUrl::parse("http://proxy.test:1")};
   const auto head = [](const std::string& line) { return line + " HTTP/1.1\r\nHost: h\r\n\r\n"; };
   EXPECT_EQ(forwarded_head(head("GET /a?b"), Endpoint::parse("a.test:80"), open), head("GET http://a.test/a?b"));
-  EXPECT_EQ(forwarded_head(head("OPTIONS *"), Endpoint::parse("a.test:81"), open), head("OPTIONS http://a.test:81"));
+  EXPECT_EQ(forwarded_head(head("OPTIONS /"), Endpoint::parse("a.test:81"), open), head("OPTIONS http://a.test:81/"));
   EXPECT_THROW(forwarded_head(head("TRACE /"), Endpoint::parse("a.test:80"), proxy_by("http")), Failure);
 }
 
