@@ -1,6 +1,5 @@
 #include "gateway/hooks/hook.h"
 
-#include <charconv>
 #include <memory>
 
 #include <fmt/core.h>
@@ -26,10 +25,9 @@ struct HookFlags {
 };
 
 std::chrono::seconds parse_limit(const std::string& text) {
-  constexpr int longest = 3600;
-  int seconds = 0;
-  const char* const end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, seconds).ptr != end || seconds < 1 || seconds > longest) {
+  constexpr std::uint64_t longest = 3600;
+  const std::uint64_t seconds = grammar::whole_number(text).value_or(0);
+  if (seconds < 1 || seconds > longest) {
     throw grammar::BadValue(fmt::format("--timeout takes seconds from 1 to {}, not `{}`", longest, text));
   }
   return std::chrono::seconds(seconds);

@@ -23,11 +23,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string variable(const std::string& name) {
-  const char* value = std::getenv(name.c_str());
-  return value != nullptr ? value : "";
-}
-
 // It reads to the end, so that the agent's write does not fail, and keeps just enough to show that there was too much.
 std::string read_input() {
   std::string input;
@@ -46,7 +41,7 @@ std::string read_input() {
 // An agent that was started in a part of a project is still under that project's policy.
 std::string project_around(const std::string& start) {
   std::error_code error;
-  const fs::path home = fs::weakly_canonical(variable("HOME"), error);
+  const fs::path home = fs::weakly_canonical(sandbox::own_variable("HOME"), error);
   for (fs::path folder = fs::canonical(start, error); folder.has_relative_path() && folder != home;
        folder = folder.parent_path()) {
     if (fs::is_directory(folder / ".postern", error) || fs::exists(folder / ".git", error)) return folder;
@@ -66,7 +61,7 @@ std::string workspace_of(const ToolCall& call) {
     });
     return holder != call.workspaces.end() ? *holder : call.workspaces.front();
   }
-  std::string start = variable(grammar::upper_case(name_of(call.agent)) + "_PROJECT_DIR");
+  std::string start = sandbox::own_variable(grammar::upper_case(name_of(call.agent)) + "_PROJECT_DIR");
   if (start.empty()) start = call.agent_folder;
   return project_around(start.empty() ? "." : start);
 }
@@ -79,10 +74,11 @@ HookAnswer settle_here(ToolCall call, const HookOptions& options) {
   // The process ends right after the answer, and sooner if these are not taken apart.
   static const Rulebook rulebook(name_policy(loaded.policy));
   static Recorder recorder(places.state);
-  HookAnswer answer = settle(call, {rulebook,
-                                    recorder,
-                                    options.agent_name.value_or(std::string(name_of(call.agent))),
-                                    {policy::real_file_system(), places.roots, variable("PATH"), policy::now()}});
+  HookAnswer answer =
+      settle(call, {rulebook,
+                    recorder,
+                    options.agent_name.value_or(std::string(name_of(call.agent))),
+                    {policy::real_file_system(), places.roots, sandbox::own_variable("PATH"), policy::now()}});
   if (places.hub) hub::upload_soon(places.state);
   return answer;
 }
@@ -91,7 +87,8 @@ HookAnswer answer_input(const HookOptions& options) {
   const std::string input = read_input();
   ToolCall call = read_tool_call(options.agent, input);
   if (options.skips_shell && call.event == "preToolUse" && call.tool == "Shell") return {policy::Verdict::allow};
-  if (sandbox::is_inside_sandbox()) return hand_to_gate(options.agent, input, variable("PATH"), options.limit);
+  if (sandbox::is_inside_sandbox())
+    return hand_to_gate(options.agent, input, sandbox::own_variable("PATH"), options.limit);
   return settle_here(std::move(call), options);
 }
 

@@ -38,12 +38,6 @@ void check_name(const std::string& name) {
   }
 }
 
-std::string as_shell_word(std::string_view value) {
-  std::string word = "'";
-  for (const char c : value) c == '\'' ? word += "'\\''" : word += c;
-  return word + "'";
-}
-
 class RunCall {
  public:
   RunCall(Call& call, const Arguments& arguments, bool is_background)
@@ -57,7 +51,7 @@ class RunCall {
       order_.time_limit = seconds(limit.value_or(default_timeout_seconds));
     }
     enter(arguments.text("cwd"));
-    showing_.headline = "shell " + with_secrets_masked(without_credentials(order_.text));
+    showing_.headline = "shell " + with_secrets_masked(without_credentials(order_.text), Masked::command);
     showing_.details = {{"folder", order_.folder}};
     if (placement_ != Placement::sandbox) showing_.details.emplace_back("runs", "with NO wall around the files");
     for (const auto& [name, value] : arguments.get<sandbox::Variables>("env").value_or(sandbox::Variables())) {
@@ -108,7 +102,8 @@ class RunCall {
   // neither a command line nor the record's deeds.
   void set_variable(const std::string& name, const std::string& value) {
     check_name(name);
-    question_.text += fmt::format("{} {}={}", question_.text.empty() ? "export" : "", name, as_shell_word(value));
+    question_.text +=
+        fmt::format("{} {}={}", question_.text.empty() ? "export" : "", name, grammar::single_quoted(value));
     order_.variables.push_back(fmt::format("{}={}", name, value));
     call_.details().deeds.emplace_back("variable", name);
     showing_.details.emplace_back("variable", fmt::format("{}={}", name, masked_value(name, value)));

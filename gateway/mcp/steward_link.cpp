@@ -24,11 +24,10 @@ constexpr const char* is_silent = "the environment has stopped answering";
 constexpr const char* is_garbled = "the environment has sent something garbled";
 constexpr std::size_t max_reason_bytes = 1000;
 
-void make_pipe(Fd& reader, Fd& writer) {
-  std::array<int, 2> ends{};
-  sandbox::checked(::pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe");
-  reader = Fd(ends[0]);
-  writer = Fd(ends[1]);
+void join_by_pipe(Fd& reader, Fd& writer) {
+  sandbox::PipeEnds ends = sandbox::make_pipe();
+  reader = std::move(ends.reader);
+  writer = std::move(ends.writer);
 }
 
 std::string first_words_of(const Fd& pipe) {
@@ -44,9 +43,9 @@ std::string first_words_of(const Fd& pipe) {
 StewardLink::StewardLink(sandbox::Confinement& confinement, const sandbox::Invocation& invocation)
     : lost_(sandbox::checked(::eventfd(0, EFD_CLOEXEC), "cannot start the environment")) {
   sandbox::Streams streams;
-  make_pipe(streams.files[0], to_steward_);
-  make_pipe(from_steward_, streams.files[1]);
-  make_pipe(complaints_, streams.files[2]);
+  join_by_pipe(streams.files[0], to_steward_);
+  join_by_pipe(from_steward_, streams.files[1]);
+  join_by_pipe(complaints_, streams.files[2]);
   sandbox::make_nonblocking(to_steward_);
   confinement.start(invocation, std::move(streams));
 

@@ -16,11 +16,7 @@ constexpr std::size_t most_note_lines = 10;  // For each verdict.
 constexpr std::size_t longest_note_line = 200;
 
 std::string note_line(std::string_view text) {
-  std::string line = grammar::printable(text.substr(0, 2 * longest_note_line));
-  if (line.size() <= longest_note_line) return line;
-  std::size_t end = longest_note_line;
-  while ((line[end] & 0xc0) == 0x80) --end;
-  return line.erase(end) + "...";
+  return grammar::shortened(grammar::printable(text.substr(0, 2 * longest_note_line)), longest_note_line);
 }
 
 // A list's name tells a model nothing.

@@ -73,10 +73,9 @@ bool is_covered(const Surveyed& command, const std::vector<std::string>& pattern
 
 // Whatever the patterns say: these change what the other commands are, or with whose rights they run.
 bool always_stays_inside(const Surveyed& command) {
-  const auto is_one_of = [name = program_name(command)](std::string_view names) {
-    return std::ranges::count(grammar::split(names, " "), name) > 0;
-  };
-  return command.is_builtin ? !is_one_of("echo pwd true false") : is_one_of("sudo doas su env xargs");
+  const auto name = program_name(command);
+  return command.is_builtin ? !grammar::is_listed("echo pwd true false", name)
+                            : grammar::is_listed("sudo doas su env xargs", name);
 }
 
 // Ends a sentence about the command.

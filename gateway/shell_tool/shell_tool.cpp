@@ -99,7 +99,7 @@ class ShellTool {
 
  private:
   Showing showing(Placement placement) const {
-    const std::string text = with_secrets_masked(without_credentials(question_.text));
+    const std::string text = with_secrets_masked(without_credentials(question_.text), Masked::command);
     return {.headline = "shell " + text,
             .details = {{"folder", question_.folder},
                         {"runs", placement == Placement::sandbox ? "in the sandbox" : "OUTSIDE the sandbox"}}};

@@ -40,6 +40,17 @@ def test_the_installed_command_works_and_blocks_once_the_binary_is_gone(world, a
     assert verdict("Todo") == "block"
 
 
+@pytest.mark.parametrize("shell", ["sh", "zsh", "fish"])
+def test_a_hook_that_fails_still_takes_all_of_codexs_message(world, shell):
+    world.binary = shutil.copy(world.binary, world.mkdir("bin"))
+    install(world, "codex")
+    [entry] = entries(world.home / FILES["codex"], "codex")
+    shutil.rmtree(world.workspace / "bin")
+    script = 'head -c 1000000 /dev/zero | "$0" -c "$1"; echo "${PIPESTATUS[@]}"'
+    result = world.host("bash", "-c", script, shell, entry["command"])
+    assert result.stdout == "0 2\n" and "postern: the hook failed" in result.stderr
+
+
 @pytest.mark.parametrize("agent", AGENTS)
 def test_it_keeps_the_rest_and_is_added_once(world, agent):
     theirs = {"command": "audit && postern hook claude"}

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from support.waiting import descendant_named, state_of, wait_until
+from support.waiting import descendant_named, peak_megabytes, state_of, wait_until
 from support.world import DEADLINE
 
 OWN_MOUNTS = os.readlink("/proc/self/ns/mnt")
@@ -244,11 +244,10 @@ def test_output_is_bounded_in_constant_memory(world):
     text = "head -c 300000000 /dev/zero; echo late >&2; touch done; until [ -e go ]; do sleep 0.02; done; exit 3"
     process = world.start("run", "--max-output", "1000", "-c", text)
     wait_until((world.workspace / "done").exists)
-    with open(f"/proc/{process.pid}/status") as status:
-        peak = next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
+    peak = peak_megabytes(process.pid)
     world.write("go", "")
     output, errors = process.communicate(timeout=DEADLINE)
-    assert peak < 100_000
+    assert peak < 100
     assert (process.returncode, output) == (3, "\0" * 1000)
     assert "cut after 1000 bytes; 299999000 more of standard output and 5 of standard error" in errors
 

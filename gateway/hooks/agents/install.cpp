@@ -49,10 +49,20 @@ class Installer {
   }
 
  private:
+  std::string command_text(std::string_view flags) const {
+    std::string command = shell_words(installation_.command).append(flags);
+    if (agent_ != Agent::codex) return command;
+    // Codex heeds a status only if all of its message was read, and something was said. It uses the user's shell, and
+    // fish gives up a whole line at a missing program.
+    return fmt::format(
+        "test -x {} && {} || sh -c 'cat >/dev/null; echo postern: the hook failed or is gone >&2; false'",
+        shell_words({installation_.command.front()}), command);
+  }
+
   Json entry(std::string_view flags) const {
     Json hook;
     if (agent_ != Agent::cursor) hook["type"] = "command";
-    hook["command"] = shell_words(installation_.command).append(flags).append(or_block);
+    hook["command"] = command_text(flags).append(or_block);
     hook["timeout"] = (installation_.limit + grace).count() * (agent_ == Agent::gemini ? 1000 : 1);
     if (agent_ == Agent::claude) hook["onFailure"] = "block";
     if (agent_ == Agent::cursor) hook["failClosed"] = true;
@@ -74,7 +84,7 @@ class Installer {
     if (words == std::string::npos || !command.ends_with(or_block)) return false;
     const std::string program = command.substr(0, words);
     return program.ends_with("/postern") || program.ends_with("/postern'") ||
-           program == shell_words({installation_.command.front()});
+           program.ends_with(shell_words({installation_.command.front()}));
   }
 
   bool update(Json& entries, const Json& ours) const {

@@ -26,7 +26,8 @@ constexpr std::string_view path_members = "file_path filePath path absolute_path
 constexpr std::string_view folder_members = "path dir_path target_directory file_path";
 constexpr std::string_view start_members = "workdir working_directory dir_path directory";
 constexpr std::string_view mentioning_members =
-    "path paths file files file_path filePath filepath filename source destination directory";
+    "path paths file files file_path file_paths filePath filepath filename local_path scriptPath source destination "
+    "directory out_dir";
 
 // The texts and lists of texts under any of the space-separated `names`.
 Texts texts_in(const Json& object, std::string_view names, bool ignores_others = false) {
@@ -71,6 +72,16 @@ std::string searched_folder(const Json& input) {
   return folders.empty() ? "." : folders.front();
 }
 
+// Codex takes `cd FOLDER && apply_patch` for a patch too. The result is empty or ends with a slash.
+std::string folder_of_patch(std::string_view text) {
+  const std::vector<std::string_view> words = grammar::split(text.substr(0, text.find("<<")), " \t\r\n");
+  if (words.empty() || words[0] != "cd") return {};
+  if (words.size() != 4 || words[2] != "&&" || grammar::shell_word(words[1]) != words[1]) {
+    throw std::runtime_error("its patch follows a `cd` that is not plain; leave that out, and name the files in full");
+  }
+  return std::string(words[1]) + "/";
+}
+
 void read_shell(const Json& input, ToolCall& call) {
   const auto command = input.find("command");
   if (command == input.end() || command->is_null()) throw std::runtime_error("it has no `command`");
@@ -80,9 +91,11 @@ void read_shell(const Json& input, ToolCall& call) {
     call.folder = start.starts_with('/') || call.folder.empty() ? start : call.folder + "/" + start;
   }
   // Codex applies such a patch itself, and starts no program.
-  if (call.agent == Agent::codex && text.find("apply_patch") != std::string::npos) {
-    add(call, Kind::write, patched_paths(text));
-  }
+  if (call.agent != Agent::codex || (text.find("apply_patch") == npos && text.find("applypatch") == npos)) return;
+  const Texts paths = patched_paths(text);
+  if (paths.empty()) return;
+  const std::string folder = folder_of_patch(command->is_array() ? command->back().get<std::string>() : text);
+  for (const std::string& path : paths) add(call, Kind::write, {path.starts_with('/') ? path : folder + path});
 }
 
 void read_foreign_shell(const Json& input, ToolCall& call) {
@@ -146,6 +159,11 @@ void read_unknown_tool(const Json& input, ToolCall& call) {
 // It watches either a command or a socket.
 void read_monitor(const Json& input, ToolCall& call) {
   if (input.contains("command")) read_shell(input, call);
+  if (const auto socket = input.find("ws"); socket != input.end() && !socket->is_null()) {
+    for (const std::string& url : required(*socket, "url")) {
+      add(call, Kind::fetch, {grammar::lower_case(url).starts_with("ws") ? "http" + url.substr(2) : url});
+    }
+  }
 }
 
 struct Tools {
@@ -184,9 +202,8 @@ Json input_of(const Json& message) {
 void read_named_tool(const Json& message, ToolCall& call) {
   call.tool = required(message, "tool_name").front();
   if (call.tool.size() > max_name_bytes) throw std::runtime_error("the tool's name is too long");
-  const auto* tools = std::ranges::find_if(known_tools, [&](const Tools& entry) {
-    return std::ranges::count(grammar::split(entry.names, " "), call.tool) > 0;
-  });
+  const auto* tools =
+      std::ranges::find_if(known_tools, [&](const Tools& entry) { return grammar::is_listed(entry.names, call.tool); });
   // A server can give its tools any name.
   const bool is_mcp = call.event == "beforeMCPExecution" || !message.value("mcp_context", Json()).is_null();
   (tools == known_tools.end() || is_mcp ? read_unknown_tool : tools->read)(input_of(message), call);
@@ -207,7 +224,7 @@ void read_message(const Json& message, ToolCall& call) {
   }
   // Cursor also runs the hooks in Claude Code's settings, and spells their event its own way.
   const std::string events = grammar::lower_case(events_of(call.agent));
-  if (!call.event.empty() && std::ranges::count(grammar::split(events, " "), grammar::lower_case(call.event)) == 0) {
+  if (!call.event.empty() && !grammar::is_listed(events, grammar::lower_case(call.event))) {
     throw std::runtime_error(fmt::format("`postern hook {}` answers {}, and this is `{:.60}`", name_of(call.agent),
                                          fmt::join(grammar::split(events_of(call.agent), " "), ", "), call.event));
   }

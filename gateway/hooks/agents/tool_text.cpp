@@ -11,7 +11,6 @@
 namespace postern::gateway {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
 constexpr std::size_t max_glob_bytes = 4096;
 
 constexpr auto spaces =
@@ -23,6 +22,22 @@ void check_size(std::string_view glob) {
   if (glob.size() > max_glob_bytes) {
     throw std::runtime_error(fmt::format("its glob is longer than the limit of {} bytes", max_glob_bytes));
   }
+}
+
+std::vector<std::string_view> split_outside_braces(std::string_view word) {
+  std::vector<std::string_view> parts;
+  std::size_t depth = 0;
+  for (std::size_t i = 0, start = 0; i <= word.size(); ++i) {
+    if (i == word.size() || (word[i] == ',' && depth == 0)) {
+      if (i > start) parts.push_back(word.substr(start, i - start));
+      start = i + 1;
+    } else if (word[i] == '{' && word.find('}', i) != npos) {
+      ++depth;
+    } else if (word[i] == '}' && depth > 0) {
+      --depth;
+    }
+  }
+  return parts;
 }
 
 }  // namespace
@@ -39,13 +54,11 @@ std::string_view trimmed(std::string_view text) {
 }
 
 std::string shell_words(const std::vector<std::string>& words) {
-  constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./";
   std::string text;
+  // A first word with `=` must not turn into an assignment.
   for (const std::string& word : words) {
-    const std::string_view quote = word.empty() || word.find_first_not_of(plain) != npos ? "'" : "";
-    text.append(text.empty() ? "" : " ").append(quote);
-    for (const char c : word) text.append(c == '\'' ? "'\\'" : "").push_back(c);
-    text.append(quote);
+    text.append(text.empty() ? "" : " ")
+        .append(word.find('=') == npos ? grammar::shell_word(word) : grammar::single_quoted(word));
   }
   return text;
 }
@@ -100,8 +113,8 @@ std::vector<std::string> ripgrep_globs(std::string_view globs, std::string_view 
   check_size(globs);
   std::vector<std::string> result;
   for (const std::string_view word : grammar::split(globs, " \t\r\n")) {
-    const bool has_braces = word.find('{') != npos && word.find('}') != npos;
-    for (const std::string_view glob : grammar::split(word, has_braces ? "" : ",")) result.emplace_back(glob);
+    const std::vector<std::string_view> parts = split_outside_braces(word);
+    result.insert(result.end(), parts.begin(), parts.end());
   }
   // A glob that takes a file overrides the type.
   const auto* known = std::ranges::find(types, type, [](const auto& entry) { return entry.first; });

@@ -11,7 +11,6 @@ namespace {
 
 using Texts = std::vector<std::string>;
 
-constexpr std::size_t npos = std::string::npos;
 // Each glob is tried on each guarded file. Past these, every file counts as read.
 constexpr std::size_t max_globs = 64;
 constexpr std::size_t max_glob_bytes = 256;
@@ -22,9 +21,8 @@ std::vector<std::string> alternatives(const std::string& glob) {
   const std::size_t close = glob.find('}', open);
   if (close == npos || glob.find('{', open + 1) < close || glob.find("..", open) < close) return {glob};
   std::vector<std::string> globs;
-  for (std::size_t start = open + 1, end = 0; start <= close; start = end + 1) {
-    end = std::min(glob.find(',', start), close);
-    globs.push_back(glob.substr(0, open) + glob.substr(start, end - start) + glob.substr(close + 1));
+  for (const auto part : grammar::split_at_each(std::string_view(glob).substr(open + 1, close - open - 1), ',')) {
+    globs.push_back(glob.substr(0, open) + std::string(part) + glob.substr(close + 1));
   }
   return globs;
 }
