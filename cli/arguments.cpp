@@ -6,6 +6,7 @@
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
+#include "cli/json_output.h"
 #include "grammar/text/diagnostic.h"
 #include "grammar/text/text.h"
 
@@ -67,10 +68,7 @@ struct Command::State {
       if (argument == "--") break;
       if (argument.starts_with('-') && argument != "-" && !is_negative_number(argument)) {
         flags.push_back(argument);
-        const CLI::Option* option = app->get_option_no_throw(argument);
-        if (option != nullptr && option->get_items_expected_max() > 0 && next != arguments.end()) {
-          flags.push_back(*next++);
-        }
+        if (awaits_value(argument) && next != arguments.end()) flags.push_back(*next++);
         continue;
       }
       words->push_back(argument);
@@ -78,6 +76,16 @@ struct Command::State {
     }
     words->insert(words->end(), next, arguments.end());
     return flags;
+  }
+
+  // Among short flags, as in `-qc`, the first that takes a value takes the rest of the word.
+  bool awaits_value(const std::string& flag) const {
+    const auto takes_value = [&](const std::string& name) {
+      const CLI::Option* option = app->get_option_no_throw(name);
+      return option != nullptr && option->get_items_expected_max() > 0;
+    };
+    if (flag.starts_with("--")) return takes_value(flag);
+    return std::find_if(flag.begin() + 1, flag.end(), [&](char c) { return takes_value({'-', c}); }) == flag.end() - 1;
   }
 
   static bool is_negative_number(const std::string& argument) {
@@ -199,7 +207,11 @@ int Command::run(const std::vector<std::string>& arguments) {
     flags.insert(flags.begin(), arguments.begin(), rest);
     std::ranges::reverse(flags);  // The order that CLI11 wants.
     state_->app->parse(flags);
-    if (chosen->action) return chosen->action();
+    if (chosen->action) {
+      const int status = chosen->action();
+      print_exactly("");  // What is still buffered may not fit on the disk.
+      return status;
+    }
     fmt::print(stderr, "{}", state_->app->help());
   } catch (const CLI::Success& help_or_version) {
     return state_->app->exit(help_or_version);
@@ -211,6 +223,10 @@ int Command::run(const std::vector<std::string>& arguments) {
     complain(error.what());
   }
   return chosen->failure;
+}
+
+std::string with_unit(const std::string& amount, const char* unit) {
+  return grammar::whole_number(amount) ? amount + unit : amount;
 }
 
 }  // namespace postern::cli

@@ -64,4 +64,7 @@ class Command {
   std::unique_ptr<State> state_;
 };
 
+// A flag may leave out the unit that a policy must give.
+std::string with_unit(const std::string& amount, const char* unit);
+
 }  // namespace postern::cli

@@ -26,10 +26,7 @@ gateway::GateOptions GateFlags::gate_options(const std::string& default_agent, g
                                .announces_refusals = wall == gateway::Wall::proxy_only,
                                .quiet = quiet_};
   options.requester = std::move(requester);
-  if (hold_) {
-    const bool is_number = !hold_->empty() && hold_->find_first_not_of("0123456789") == std::string::npos;
-    options.hold = policy::parse_duration(is_number ? *hold_ + "s" : *hold_);
-  }
+  if (hold_) options.hold = policy::parse_duration(with_unit(*hold_, "s"));
   options.require_usable = [wall, has_maps = !maps_.empty()](const policy::Policy& policy) {
     gateway::require_enforceable(policy, wall);
     if (has_maps && policy.settings().fully_sealed()) {

@@ -118,7 +118,7 @@ class LiveInbox {
     try {
       flags_.answer(entry, key == 'a', reason);
     } catch (const grammar::BadValue& error) {
-      print_exactly(grammar::printable(fmt::format("{}; {}", error.what(), error.help())) + "\n");
+      print_exactly(grammar::printable(error.what() + (error.help().empty() ? "" : "; " + error.help())) + "\n");
     } catch (const std::runtime_error& error) {
       print_exactly(grammar::printable(error.what()) + "\n");
     }

@@ -114,8 +114,7 @@ std::chrono::seconds hold_time(const Rulebook& rulebook, std::optional<std::chro
   std::chrono::seconds shortest = flag.value_or(std::chrono::seconds::max());
   for (const auto& named : rulebook.policies()) {
     const policy::Settings& settings = named->ir->settings();
-    const bool is_fixed =
-        settings.origin(policy::Setting::hold) || std::ranges::count(settings.list(policy::Setting::sealed), "set") > 0;
+    const bool is_fixed = settings.origin(policy::Setting::hold) || settings.withholds("set");
     if (!flag || is_fixed) shortest = std::min(shortest, settings.duration(policy::Setting::hold));
   }
   return shortest;

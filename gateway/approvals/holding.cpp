@@ -75,7 +75,10 @@ bool Holding::covers(const Grant& grant, const Rulebook& rulebook, const Ruling&
 }
 
 void Holding::close() {
-  if (!is_in_use_.exchange(false)) return;
+  if (!is_in_use_.exchange(false)) {
+    is_closed_ = true;
+    return;
+  }
   const auto on_worker = [this](const std::function<void()>& job) {
     const auto task = std::make_shared<std::packaged_task<void()>>(job);
     worker_.post([task] { (*task)(); });

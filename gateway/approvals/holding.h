@@ -97,7 +97,7 @@ class Holding {
   std::atomic<int> unpublished_ = 0;  // Requests whose records the recorder has yet to report on.
 
   std::string secret_;
-  bool is_closed_ = false;
+  std::atomic<bool> is_closed_ = false;
   Ledger ledger_;
   std::map<Id, Waiting> waiting_;
   std::map<Id, RequestView> views_;  // Of the open requests whose records are on disk.

@@ -88,8 +88,6 @@ Enforcement enforcement_of(const Rule& rule, const policy::Policy& policy, Wall 
   return {State::enforced, "guard"};
 }
 
-Enforcement enforcement_of(const policy::Credential& /*credential*/) { return {State::enforced, "proxy", ""}; }
-
 Enforcement enforcement_of(Setting setting, const policy::Policy& policy, Wall wall) {
   const policy::Settings& settings = policy.settings();
   if (setting == Setting::default_exec && settings.verdict(setting) != Verdict::allow) {
@@ -124,8 +122,6 @@ void require_enforceable(const policy::Policy& policy, Wall wall) {
       note(*origin, enforcement_of(info.setting, policy, wall));
     }
   }
-  for (const policy::Credential& credential : policy.credentials()) note(credential.origin, enforcement_of(credential));
-  for (const Rule& rule : policy.rules()) note(rule.origin, enforcement_of(rule, policy, wall));
   if (!problems.empty()) throw std::runtime_error("the policy has statements that cannot be enforced:" + problems);
   const Chain with_its_logins(policy.settings());
 }

@@ -23,7 +23,7 @@ struct Enforcement {
   enum class State {
     enforced,
     elsewhere,  // It is about something that never passes this wall.
-    missing,    // It cannot be enforced, so the gate does not start.
+    missing,    // It is a setting that cannot be enforced, so the gate does not start.
   };
 
   State state = State::enforced;
@@ -33,7 +33,6 @@ struct Enforcement {
 };
 
 Enforcement enforcement_of(const policy::Rule& rule, const policy::Policy& policy, Wall wall);
-Enforcement enforcement_of(const policy::Credential& credential);
 // For a setting that has been changed from its default.
 Enforcement enforcement_of(policy::Setting setting, const policy::Policy& policy, Wall wall);
 

@@ -18,7 +18,6 @@ std::vector<policy::lint::Gap> find_gaps(const policy::Policy& policy, Wall wall
     if (origin && info.setting != policy::Setting::network_ca)
       note(*origin, enforcement_of(info.setting, policy, wall));
   }
-  for (const policy::Credential& credential : policy.credentials()) note(credential.origin, enforcement_of(credential));
   for (const policy::Rule& rule : policy.rules()) note(rule.origin, enforcement_of(rule, policy, wall));
   return gaps;
 }

@@ -8,7 +8,7 @@ import pytest
 
 from support.approvals import approve, asks, events, pending, the_request
 from support.origin import Origin
-from support.proxy import Proxy, tls_origin
+from support.proxy import Proxy, RawOrigin, tls_origin
 from support.waiting import wait_until
 
 POLICY = 'allow http GET a.test\nrefunds: ask http POST a.test because "Money leaves"\n'
@@ -230,6 +230,18 @@ def test_a_webhook_gets_the_agents_text_as_text(world, origin):
     message = json.loads(call.body)
     assert call.target == "/hook" and "&lt;!channel&gt;" in message["text"] and b"<" not in call.body
     assert message["blocks"][0]["text"]["type"] == "plain_text" and "nobody was notified" not in proxy.said()
+
+
+@pytest.mark.parametrize("status, is_notified", [(204, True), (500, False)])
+def test_a_webhooks_answer_is_read_past_an_interim_one(world, origin, status, is_notified):
+    slack = RawOrigin()
+    proxy = Proxy(world, POLICY + f'set notify = "{slack.url}/hook"', *NONE, a=origin)
+    post(proxy).response()
+    call = slack.accept()
+    call.send(f"HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.1 {status} X\r\nContent-Length: 0\r\n\r\n")
+    assert call.read().startswith(b"POST /hook HTTP/1.1")
+    proxy.stop()
+    assert ("the webhook answered 500" in proxy.said(), "nobody" in proxy.said()) == (not is_notified,) * 2
 
 
 def test_a_webhook_may_be_plain_http(world, origin):

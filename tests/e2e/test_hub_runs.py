@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from support.hub import GateCaller
+from support.simulated_gate import SimulatedGate
 from support.hub_approvals import await_request, confirm, shown_code
 from support.people import Person, join
 from support.waiting import wait_until
@@ -110,7 +110,7 @@ def test_a_gate_gets_a_hundred_codes_in_ten_minutes(hub, world, ann):
         question = {"v": 1, "id": f"{number:032x}", "uid": 1, "user": "dev", "command": "true"}
         return gate.call("POST", "/api/v1/gate/confirmations", json.dumps(question).encode()).status_code
 
-    gate = GateCaller(hub, world)
+    gate = SimulatedGate.beside(hub, world)
     assert [ask(number) for number in range(101)] == [200] * 100 + [429] and ask(0) == 200
 
 

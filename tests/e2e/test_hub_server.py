@@ -13,11 +13,12 @@ from pathlib import Path
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from support.hub import GateCaller, Hub, sql, sync
+from support.hub import Hub, sql, sync
 from support.people import join
 from support.proxy import Peer
+from support.simulated_gate import SimulatedGate
 from support.tls import Authority
-from support.waiting import wait_until
+from support.waiting import peak_megabytes, wait_until
 from support.world import DEADLINE
 
 ROOT = Path(__file__).parents[2]
@@ -90,12 +91,12 @@ def test_metrics_count(hub, world):
 
 def test_every_described_route_refuses_strangers_and_each_wrong_role(hub, world):
     hub.login(world)
-    gate, impostor = GateCaller(hub, world), GateCaller(hub, world)
+    gate, impostor = SimulatedGate.beside(hub, world), SimulatedGate.beside(hub, world)
     impostor.key = Ed25519PrivateKey.generate()
     world.state = world.root / "revoked"
     world.env["POSTERN_HOME"] = str(world.state)
     hub.report("revoke", hub.login(world))
-    revoked = GateCaller(hub, world)
+    revoked = SimulatedGate.beside(hub, world)
     callers = {"stranger": hub, "gate": gate, "impostor": impostor, "revoked": revoked,
                **{role: join(hub, role, role) for role in ROLES}}
     admitted = {"gate": {"gate"}, "person": set(ROLES), **{role: {role, "administrator"} for role in ROLES}}
@@ -119,14 +120,10 @@ def test_every_described_route_refuses_strangers_and_each_wrong_role(hub, world)
 
 def test_a_gate_whose_clock_is_off_is_told_so(hub, world):
     hub.login(world)
-    gate = GateCaller(hub, world)
+    gate = SimulatedGate.beside(hub, world)
     for gate.clock_error, status in [(-400, 401), (400, 401), (100, 200)]:
         response = gate.call("GET", "/api/v1/gate/rules")
         assert response.status_code == status and (response.ok or "set it right" in response.text)
-
-
-def peak_megabytes(hub):
-    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{hub.process.pid}/status").read_text())[1]) / 1024
 
 
 def ask_for_rules(gate, client):
@@ -143,7 +140,7 @@ def test_a_replica_serves_a_thousand_tls_connections_with_few_to_the_database(op
     hub.publish("deny connect a.test\n")
     world.env.update(authority.env)
     hub.login(world)
-    gate, tls = GateCaller(hub, world), ssl.create_default_context(cafile=authority.certificate)
+    gate, tls = SimulatedGate.beside(hub, world), ssl.create_default_context(cafile=authority.certificate)
     with ExitStack() as stack:
         clients = []
         for _ in range(1000):
@@ -151,20 +148,20 @@ def test_a_replica_serves_a_thousand_tls_connections_with_few_to_the_database(op
             clients.append(ask_for_rules(gate, stack.enter_context(closing(Peer(secured)))))
         assert all("deny connect a.test" in client.response()[1] for client in clients)
     [[used]] = hub.sql("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()")
-    assert int(used) <= 21 and peak_megabytes(hub) < 100
+    assert int(used) <= 21 and peak_megabytes(hub.process.pid) < 100
 
 
 @pytest.mark.unsanitized("memory cannot be measured")
 def test_slow_readers_of_a_large_rule_set_cannot_fill_a_replica(hub, world):
     hub.publish(f"# {'.' * 1000}\n" * 6000)
     hub.login(world)
-    gate = GateCaller(hub, world)
+    gate = SimulatedGate.beside(hub, world)
     with ExitStack() as stack:
         clients = [ask_for_rules(gate, stack.enter_context(closing(raw(hub, "")))) for _ in range(24)]
         assert {client.head().split()[1] for client in clients} == {"200", "503"}
         assert hub.get("/healthz").ok and sync(world)["problem"] is None
     wait_until(lambda: gate.call("GET", "/api/v1/gate/rules").ok)
-    assert peak_megabytes(hub) < 300
+    assert peak_megabytes(hub.process.pid) < 300
 
 
 def test_bad_requests_get_a_clear_refusal(hub):

@@ -1,7 +1,6 @@
 // A gate over a policy file in a scratch folder.
 #pragma once
 
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <mutex>
@@ -10,14 +9,13 @@
 #include <gmock/gmock.h>
 
 #include "gateway/gate/gate.h"
+#include "tests/scratch_folder.h"
 
 namespace postern::gateway {
 
 class GateFixture : public testing::Test {
  public:
   GateFixture() {
-    std::string name = std::filesystem::temp_directory_path() / "postern-gate-XXXXXX";
-    folder = std::filesystem::canonical(::mkdtemp(name.data()));
     places = {.roots = {.workspace = folder / "work", .home = folder / "home"},
               .state = folder / "state",
               .managed_folder = folder / "managed",
@@ -34,7 +32,6 @@ class GateFixture : public testing::Test {
   ~GateFixture() override {
     gate.reset();
     recorder.reset();
-    std::filesystem::remove_all(folder);
   }
 
  protected:
@@ -61,7 +58,8 @@ class GateFixture : public testing::Test {
     return std::exchange(said_, {});
   }
 
-  std::filesystem::path folder;
+  ScratchFolder scratch;
+  std::filesystem::path folder = scratch.path();
   std::filesystem::path policy_file;
   policy::Places places;
   GateOptions options;

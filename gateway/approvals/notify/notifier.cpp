@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "gateway/approvals/notify/webhook.h"
 #include "gateway/approvals/program.h"
+#include "gateway/proxy/io/blocking.h"
 #include "grammar/text/text.h"
 #include "policy/ir/setting.h"
 
@@ -12,16 +12,11 @@ namespace postern::gateway {
 namespace {
 
 using Json = nlohmann::json;
+using grammar::shortened;
 
 // An agent in a loop must not bury the terminal or the channel.
 constexpr std::size_t max_announced = 20;
 constexpr std::chrono::seconds patience{10};
-
-std::string cut(const std::string& text, std::size_t max_bytes) {
-  if (text.size() <= max_bytes) return text;
-  while ((text[max_bytes] & 0xc0) == 0x80) --max_bytes;
-  return text.substr(0, max_bytes) + "...";
-}
 
 std::string slack_escaped(std::string_view text) {
   std::string escaped;
@@ -43,15 +38,23 @@ std::string how_to_answer(const RequestView& view) {
                      view.id);
 }
 
+// No message has the URL, which is a secret.
+void post_json(const policy::Url& url, const std::string& json) {
+  constexpr std::size_t max_answer_bytes = 64 << 10;
+  const Patience until{std::chrono::steady_clock::now() + patience};
+  const int status = post_once(url, "Content-Type: application/json\r\n", json, max_answer_bytes, until).head.status;
+  if (status >= 300) throw std::runtime_error(fmt::format("the webhook answered {}", status));
+}
+
 }  // namespace
 
 std::string slack_message(const RequestView& view) {
   const std::string& starter = view.link.empty() ? view.user : view.requester;
-  const std::string text =
-      fmt::format("Postern holds {} for approval: {}\nRule: {}\nAgent: {}, started by {}\n{}", view.id,
-                  cut(view.action, 300), cut(view.cause, 300), cut(view.agent, 60), starter, how_to_answer(view));
+  const std::string text = fmt::format("Postern holds {} for approval: {}\nRule: {}\nAgent: {}, started by {}\n{}",
+                                       view.id, shortened(view.action, 300), shortened(view.cause, 300),
+                                       shortened(view.agent, 60), starter, how_to_answer(view));
   constexpr std::size_t max_block = 2900;
-  const Json plain{{"type", "plain_text"}, {"text", cut(slack_escaped(text), max_block)}, {"emoji", false}};
+  const Json plain{{"type", "plain_text"}, {"text", shortened(slack_escaped(text), max_block)}, {"emoji", false}};
   const Json message{{"text", slack_escaped(text)},
                      {"mrkdwn", false},
                      {"unfurl_links", false},
@@ -67,7 +70,7 @@ void Notifier::say(const std::string& message) const {
 void Notifier::announce(const RequestView& view, std::size_t open, const Rulebook& rulebook) {
   if (open == max_announced + 1) say("more requests wait for approval, and `postern pending` lists them");
   if (open > max_announced) return;
-  say(fmt::format("holding {} for approval: {}\n  {}", cut(view.action, 300), view.cause, how_to_answer(view)));
+  say(fmt::format("holding {} for approval: {}\n  {}", shortened(view.action, 300), view.cause, how_to_answer(view)));
 
   // A later policy is one that the command may have written.
   const std::string& target = rulebook.policies().front()->ir->settings().text(policy::Setting::notify);
@@ -87,7 +90,7 @@ void Notifier::announce(const RequestView& view, std::size_t open, const Ruleboo
 }
 
 void Notifier::notify(const std::string& target, const RequestView& view) const {
-  if (!target.starts_with('/')) return post_json(policy::Url::parse(target), slack_message(view), patience);
+  if (!target.starts_with('/')) return post_json(policy::Url::parse(target), slack_message(view));
   ProgramCall call{.input = Json(view).dump(-1, ' ', false, Json::error_handler_t::replace) + "\n", .limit = patience};
   for (const std::string_view word : grammar::split(target, " \t")) {
     std::error_code missing;

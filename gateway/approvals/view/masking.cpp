@@ -38,7 +38,7 @@ std::size_t end_of_string(std::string_view text, std::size_t start) {
   return std::min(end, text.size());
 }
 
-// Where the value lies in what follows a name. It never runs on into another field or a command, which it would hide.
+// Where the value lies in what follows a name. It never runs on into another field, which it would hide.
 std::pair<std::size_t, std::size_t> value_in(std::string_view rest) {
   if (rest.starts_with('=')) return {1, std::min(rest.find_first_of("&,;\"' \t\r\n<>|$`()"), rest.size())};
   if (!rest.starts_with('"')) return {};
@@ -63,7 +63,7 @@ std::optional<std::string> readable_form(std::string_view text) {
 
 std::string mask(std::string_view secret) { return fmt::format("<masked, {} bytes>", secret.size()); }
 
-std::string with_secrets_masked(std::string_view text) {
+std::string with_secrets_masked(std::string_view text, Masked kind) {
   std::string result;
   while (!text.empty()) {
     const std::size_t length = std::max<std::size_t>(text.find_first_not_of(word_characters), 1);
@@ -72,7 +72,7 @@ std::string with_secrets_masked(std::string_view text) {
     result += is_token(word) ? mask(word) : std::string(word);
     if (word.size() < 3 || !is_secret_name(word)) continue;
     const auto [start, end] = value_in(text);
-    if (start >= end) continue;
+    if (start >= end || (kind == Masked::command && has_shell_operator(text.substr(start, end - start)))) continue;
     result.append(text.substr(0, start)).append(mask(text.substr(start, end - start)));
     text.remove_prefix(end);
   }

@@ -9,8 +9,11 @@ namespace postern::gateway {
 
 std::string mask(std::string_view secret);
 
+enum class Masked { data, command };
+
 // Masks well-known kinds of token, and the value in `"NAME": "VALUE"` or `NAME=VALUE` where the name is a secret's.
-std::string with_secrets_masked(std::string_view text);
+// In a command, a value stays if a shell could run a part of it.
+std::string with_secrets_masked(std::string_view text, Masked kind = Masked::data);
 // For a value whose name is known.
 std::string masked_value(std::string_view name, std::string_view value);
 

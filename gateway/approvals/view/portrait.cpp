@@ -23,11 +23,8 @@ std::string shown(std::string_view text) {
 }
 
 // Quoted as for a shell, so that one word cannot pass for two.
-std::string as_shell_word(std::string_view word) {
-  if (!word.empty() && word.find_first_of(" \t\n'\"\\") == std::string_view::npos) return std::string(word);
-  std::string text = "'";
-  for (const char c : word) text += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
-  return text + "'";
+std::string quoted_if_spaced(std::string_view word) {
+  return !word.empty() && word.find_first_of(" \t\n'\"\\") == npos ? std::string(word) : grammar::single_quoted(word);
 }
 
 std::string headline_of(const policy::Action& action) {
@@ -36,9 +33,8 @@ std::string headline_of(const policy::Action& action) {
   std::string text = "exec";
   std::string_view previous;
   for (const std::string& word : exec->words) {
-    const bool could_be_code = word.find_first_of("$`;|&<>()") != std::string::npos;
-    const bool is_secret = is_secret_argument(previous, word) && !could_be_code;
-    text += " " + (is_secret ? mask(word) : as_shell_word(with_secrets_masked(word)));
+    const bool is_secret = is_secret_argument(previous, word) && !has_shell_operator(word);
+    text += " " + (is_secret ? mask(word) : quoted_if_spaced(with_secrets_masked(word, Masked::command)));
     previous = word;
   }
   return text;

@@ -65,12 +65,13 @@ Reply Client::post(std::string_view target, const nlohmann::json& body) {
 
 Reply Client::call(std::string_view method, std::string_view target, std::string_view body,
                    std::chrono::milliseconds patience) {
+  const auto deadline = std::chrono::steady_clock::now() + patience;
   Reply reply = call_once(method, target, body, patience);
   // The hub may not have heard yet that the log has a new key.
   const std::string handovers = reply.status == 401 ? handovers_of(enrolment()) : "";
   if (handovers.empty()) return reply;
-  call_once("POST", fmt::format("{}/{}", handover_path, enrolment().gate), handovers, patience);
-  return call_once(method, target, body, patience);
+  call_once("POST", fmt::format("{}/{}", handover_path, enrolment().gate), handovers, time_until(deadline));
+  return call_once(method, target, body, time_until(deadline));
 }
 
 Reply Client::call_once(std::string_view method, std::string_view target, std::string_view body,
@@ -87,8 +88,9 @@ Reply Client::call_once(std::string_view method, std::string_view target, std::s
   Reply reply{raw.head.status, std::move(raw.body)};
   if (reply.status >= 500) throw std::runtime_error(reply.error());
   if (!is_from_hub) {
-    throw std::runtime_error(fmt::format("the answer, of status {}, is not signed by the pinned key {}", reply.status,
-                                         enrolment().hub_key.label()));
+    throw std::runtime_error(fmt::format("the answer, of status {}, is not signed by the pinned key {}{}", reply.status,
+                                         enrolment().hub_key.label(),
+                                         reply.ok() ? "" : "; it says, unverified: " + reply.error()));
   }
   return reply;
 } catch (const std::runtime_error& error) {

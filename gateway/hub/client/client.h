@@ -46,7 +46,6 @@ class Client {
   // `target` is a path and perhaps a query. They throw Unreachable.
   Reply call(std::string_view method, std::string_view target, std::string_view body,
              std::chrono::milliseconds patience = usual_patience);
-  Reply get(std::string_view target) { return call("GET", target, ""); }
   Reply post(std::string_view target, const nlohmann::json& body);
 
   // From any thread: ends the call in progress, and makes every later one fail.
@@ -59,5 +58,9 @@ class Client {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+inline std::chrono::milliseconds time_until(std::chrono::steady_clock::time_point deadline) {
+  return std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
+}
 
 }  // namespace postern::gateway::hub

@@ -28,7 +28,6 @@ class Link {
   Link(const Link&) = delete;
   Link& operator=(const Link&) = delete;
 
-  const Enrolment& enrolment() const { return enrolment_; }
   // Why every action is refused just now, if it is: the hub has not answered for too long, or has revoked the gate.
   std::optional<Refusal> lockout() const;
 

@@ -82,7 +82,7 @@ std::string shown_command(const std::vector<std::string>& command) {
     text += is_secret_argument(previous, word) ? mask(word) : with_secrets_masked(without_credentials(word));
     previous = given;
   }
-  return grammar::printable(text.size() > max_command_bytes ? text.substr(0, max_command_bytes) + "..." : text);
+  return grammar::printable(grammar::shortened(text, max_command_bytes));
 }
 
 // The first call opens the question, and the same call again asks what has become of it.

@@ -112,6 +112,7 @@ HeldRules fetch_first_rules(Client& client) {
 Contact sync(Client& client, std::chrono::milliseconds patience, const std::function<bool()>& keeps_result) {
   const Enrolment& enrolment = client.enrolment();
   const policy::Time began = policy::now();
+  const auto deadline = std::chrono::steady_clock::now() + patience;
   const std::uint64_t highest = read_contact(enrolment).value_or(Contact()).serial;
   const std::optional<HeldRules> held = usable_rules(enrolment);
   const std::uint64_t held_serial = held ? held->rules.serial : 0;
@@ -133,7 +134,7 @@ Contact sync(Client& client, std::chrono::milliseconds patience, const std::func
   write_contact(enrolment, contact, enrolment.folder());
   folder.lock(LOCK_UN);
   // Asking again tells the hub what the gate holds now. Its next check may be days away.
-  if (answer.offered && answer.problem.empty()) ask(client, answer.offered, patience);
+  if (answer.offered && answer.problem.empty()) ask(client, answer.offered, time_until(deadline));
   return contact;
 }
 

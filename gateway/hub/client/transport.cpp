@@ -34,11 +34,6 @@ class WithoutPipeSignal {
   sigset_t before_{};
 };
 
-// A hub may be on a private network or on this machine, since only the machine's owner can name one.
-bool may_be_hub(const policy::IpAddress& address) {
-  return policy::classify(address) != policy::AddressClass::forbidden;
-}
-
 }  // namespace
 
 Transport::Transport(const std::string& url)
@@ -66,7 +61,7 @@ RawReply Transport::exchange(Head request, std::string_view body, std::chrono::m
 RawReply Transport::send(const std::string& message, const Patience& patience) {
   // It is put back only after a whole exchange.
   BlockingConnection connection =
-      connection_ ? *std::exchange(connection_, std::nullopt) : BlockingConnection::open(url_, may_be_hub, patience);
+      connection_ ? *std::exchange(connection_, std::nullopt) : BlockingConnection::open(url_, patience);
   connection.renew(patience);
   connection.write(message);
   MessageReader reader(MessageReader::Kind::response);

@@ -1,5 +1,9 @@
 """One shell behind one wall, which is asked one thing after another."""
 
+import time
+
+from .world import DEADLINE
+
 
 class Conversation:
     def __init__(self, world, *flags, **options):
@@ -20,3 +24,22 @@ class Conversation:
     def ask(self, script):
         self.send(script)
         return self.answer()
+
+    def succeeds(self, command):
+        return self.ask(f"({command}) >/dev/null 2>&1; echo $?") == "0"
+
+    def wait_until_refused(self, command):
+        deadline = time.monotonic() + DEADLINE
+        while self.succeeds(command):
+            assert time.monotonic() < deadline, f"{command} still works"
+
+    def end(self):
+        """Returns what Postern said."""
+        return self.process.communicate(timeout=DEADLINE)[1]
+
+
+def started_shell(world, *flags):
+    """Returns once the sandbox is up, so that the test can change things outside."""
+    shell = Conversation(world, *flags)
+    assert shell.succeeds("true")
+    return shell

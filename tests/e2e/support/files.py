@@ -2,9 +2,6 @@
 
 import os
 import shlex
-import time
-
-from .world import DEADLINE
 
 GIT_IDENTITY = "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n"
 
@@ -30,27 +27,3 @@ def repository(world, files):
         os.utime(world.write(path, content), (1e9, 1e9))
     result = world.host("bash", "-c", "git init -q && git add -A && git commit -qm first")
     assert result.returncode == 0, result.stderr
-
-
-class Session:
-    """A shell that stays in the sandbox while the test changes things outside."""
-
-    def __init__(self, world, *flags):
-        self.process = world.start("run", *flags, "--", "bash")
-        assert self.succeeds("true")
-
-    def succeeds(self, command):
-        self.process.stdin.write(f"({command}) >/dev/null 2>&1; echo $?\n")
-        self.process.stdin.flush()
-        answer = self.process.stdout.readline()
-        assert answer, self.process.stderr.read()
-        return answer == "0\n"
-
-    def wait_until_refused(self, command):
-        deadline = time.monotonic() + DEADLINE
-        while self.succeeds(command):
-            assert time.monotonic() < deadline, f"{command} still works"
-
-    def end(self):
-        """Returns what Postern said."""
-        return self.process.communicate(timeout=DEADLINE)[1]

@@ -1,7 +1,5 @@
 """PostgreSQL and hubs, started by the tests on loopback."""
 
-import base64
-import hashlib
 import itertools
 import json
 import os
@@ -10,12 +8,10 @@ import signal
 import subprocess
 import tempfile
 import textwrap
-import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import requests
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from .waiting import wait_until
 from .world import DEADLINE, ORDINARY_UID
@@ -161,28 +157,6 @@ class Hub:
         result = world.postern("login", url or self.url, "--token", self.token(name, owner), "--json")
         assert result.returncode == 0, result.stderr
         return json.loads(result.stdout)["gate"]
-
-
-class GateCaller:
-    """Signs calls with the log key of a world that is logged in, as docs/hub.md describes them."""
-
-    def __init__(self, hub, world):
-        self.hub = hub
-        self.id = json.loads((world.state / "hub/enrolment.json").read_text())["gate"]
-        secret = (world.state / "log/signing.key").read_text().strip().split("+", 4)[4]
-        self.key = Ed25519PrivateKey.from_private_bytes(base64.b64decode(secret)[1:])
-        self.clock_error = 0
-
-    def authorization(self, method, target, body=b""):
-        now, nonce = int(time.time()) + self.clock_error, os.urandom(16).hex()
-        lines = ["postern gate request 1", self.hub.key, self.id, now, nonce, method, target,
-                 hashlib.sha256(body).hexdigest()]
-        signature = self.key.sign("".join(f"{line}\n" for line in lines).encode())
-        return f"Postern-Gate-1 {self.id} {now} {nonce} {base64.b64encode(signature).decode()}"
-
-    def call(self, method, target, body=b""):
-        headers = {"Authorization": self.authorization(method, target, body)}
-        return self.hub.call(method, target, data=body, headers=headers)
 
 
 def sync(world):

@@ -7,6 +7,7 @@ import ssl
 from contextlib import contextmanager
 
 from .origin import Origin
+from .waiting import peak_megabytes
 from .world import DEADLINE
 
 
@@ -109,8 +110,7 @@ class Proxy:
         return self.world.host("curl", "-sS", "--proxy", f"{scheme}://127.0.0.1:{self.port}", *words)
 
     def peak_megabytes(self):
-        with open(f"/proc/{self.process.pid}/status") as status:
-            return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) / 1024
+        return peak_megabytes(self.process.pid)
 
     def stop(self, how=signal.SIGTERM):
         """Returns the log's decisions, each with its outcome or None."""

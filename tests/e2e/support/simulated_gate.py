@@ -39,13 +39,20 @@ class Tree:
 class SimulatedGate:
     def __init__(self, hub, id, origin, key):
         self.hub, self.id, self.origin, self.key = hub, id, origin, key
+        self.clock_error = 0
         self._public = b"\1" + key.public_key().public_bytes(Encoding.Raw, PublicFormat.Raw)
         self._key_id = sha256(f"{origin}\n".encode() + self._public).digest()[:4]
 
     @classmethod
     def in_place_of(cls, hub, world):
         """Logs that world's gate in, and takes its key."""
-        id = hub.login(world)
+        hub.login(world)
+        return cls.beside(hub, world)
+
+    @classmethod
+    def beside(cls, hub, world):
+        """With the key of a world that is logged in."""
+        id = json.loads((world.state / "hub/enrolment.json").read_text())["gate"]
         _, _, origin, _, secret = (world.state / "log/signing.key").read_text().strip().split("+", 4)
         return cls(hub, id, origin, Ed25519PrivateKey.from_private_bytes(base64.b64decode(secret)[1:]))
 
@@ -58,13 +65,13 @@ class SimulatedGate:
         gate.id = response.json()["gate"]
         return gate
 
-    def authorization(self, method, target, body):
-        now, nonce = int(time.time()), os.urandom(16).hex()
+    def authorization(self, method, target, body=b""):
+        now, nonce = int(time.time()) + self.clock_error, os.urandom(16).hex()
         text = "\n".join(["postern gate request 1", self.hub.key, str(self.id), str(now), nonce, method, target,
                           sha256(body).hexdigest(), ""])
         return f"Postern-Gate-1 {self.id} {now} {nonce} {b64(self.key.sign(text.encode()))}"
 
-    def call(self, method, target, body):
+    def call(self, method, target, body=b""):
         return self.hub.call(method, target, data=body,
                              headers={"Authorization": self.authorization(method, target, body)})
 

@@ -50,3 +50,8 @@ def processes_mentioning(text):
             return b""
 
     return [int(entry.name) for entry in Path("/proc").glob("[0-9]*") if text.encode() in command_line(entry)]
+
+
+def peak_megabytes(pid):
+    with open(f"/proc/{pid}/status") as status:
+        return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) / 1024

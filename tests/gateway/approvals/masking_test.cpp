@@ -18,6 +18,13 @@ TEST(Masking, HidesSecretsAndNothingBesideThem) {
             "card[number]=<masked, 4 bytes>\nnote=a\\namount=1\namount=9\n");
 }
 
+TEST(Masking, HidesNothingThatAShellWouldRun) {
+  const std::string text = R"x(ls "token": "$(touch a)")x";
+  EXPECT_EQ(with_secrets_masked(text, Masked::command), text);
+  EXPECT_EQ(with_secrets_masked(text), R"(ls "token": "<masked, 10 bytes>")");
+  EXPECT_EQ(with_secrets_masked(R"(ls "token": "a")", Masked::command), R"(ls "token": "<masked, 1 bytes>")");
+}
+
 TEST(Masking, SaysWhatIsNotShown) {
   EXPECT_THAT(body(std::string(max_shown_body + 7, 'x')),
               testing::EndsWith("x\n<and 7 more bytes, which are not shown>"));

@@ -28,14 +28,17 @@ std::string first_line(std::string_view text) { return std::string(text.substr(0
 
 pg_conn* open_connection(const std::string& url) {
   // What the URL says replaces what comes before it here.
-  const std::array<const char*, 7> names{"connect_timeout",
+  const std::array<const char*, 9> names{"connect_timeout",
                                          "tcp_user_timeout",
                                          "keepalives_idle",
+                                         "keepalives_interval",
+                                         "target_session_attrs",
                                          "application_name",
                                          "dbname",
                                          "client_encoding",
                                          nullptr};
-  const std::array<const char*, 7> values{"5", "15000", "15", "postern-hub", url.c_str(), "UTF8", nullptr};
+  const std::array<const char*, 9> values{"5",           "15000",     "15",   "5",    "read-write",
+                                          "postern-hub", url.c_str(), "UTF8", nullptr};
   return PQconnectdbParams(names.data(), values.data(), 1);
 }
 
@@ -47,9 +50,9 @@ const char* value_at(const pg_result* result, int row, int column) {
 }  // namespace
 
 bool DatabaseError::is_outage() const {
-  // A broken connection, too few resources, a shutdown, a deadlock, or a standby that takes no writes.
+  // A broken connection, too few resources, a shutdown, a deadlock, a standby that takes no writes, or a timeout.
   return state_.starts_with("08") || state_.starts_with("53") || state_.starts_with("57") || state_.starts_with("40") ||
-         state_ == "25006";
+         state_ == "25006" || state_ == "25P03" || state_ == "55P03";
 }
 
 Parameter::Parameter(const std::vector<std::string>& array) : text_("{") {

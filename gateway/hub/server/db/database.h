@@ -33,7 +33,7 @@ class DatabaseError : public std::runtime_error {
   // The statement ran out of time.
   bool is_cancelled() const { return state_ == "57014"; }
   // PostgreSQL cannot take one of the values.
-  bool is_bad_value() const { return state_.starts_with("22"); }
+  bool is_bad_value() const { return state_.starts_with("22") || state_ == "54000"; }
 
  private:
   std::string state_;  // SQLSTATE.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "gateway/hub/server/db/nullable.h"
 #include "gateway/hub/server/evidence/alarm_kind.h"
 #include "gateway/hub/server/evidence/paging.h"
 #include "gateway/hub/server/evidence/routes.h"
@@ -13,8 +14,6 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr std::chrono::seconds sweep_interval(60);
-
-Json text_or_null(const Row& row, int column) { return row.is_null(column) ? Json() : Json(row.text(column)); }
 
 Response show_alarms(const Request& request, Hub& hub) {
   const std::string state = request.query_value("state").value_or("open");
@@ -84,7 +83,7 @@ Json list_alarms(Database& database, const AlarmQuery& query) {
                       {"detail", row.text(4)},
                       {"checkpoint", text_or_null(row, 5)},
                       {"raised_at", policy::time_text(row.time(6))},
-                      {"closed_at", row.is_null(7) ? Json() : Json(policy::time_text(row.time(7)))},
+                      {"closed_at", time_or_null(row, 7)},
                       {"closed_by", text_or_null(row, 8)}});
   }
   return alarms;

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "gateway/hub/server/db/nullable.h"
 #include "gateway/hub/server/evidence/export_stream.h"
 #include "gateway/hub/server/evidence/paging.h"
 #include "gateway/hub/server/evidence/routes.h"
@@ -33,7 +34,7 @@ Response list_logs(const Request& request, Hub& hub) {
                     {"missing", row.number(7)},
                     {"bytes", row.number(8)},
                     {"uploaded_at", policy::time_text(row.time(9))},
-                    {"checkpoint", row.is_null(10) ? Json() : Json(row.text(10))}});
+                    {"checkpoint", text_or_null(row, 10)}});
   }
   return json_response({{"logs", logs}, {"next", std::ssize(rows) < limit ? Json() : Json(rows.back().number(0))}});
 }

@@ -20,12 +20,12 @@ audit::VerifierKey latest_key(std::string_view handovers, const audit::VerifierK
   throw HttpError(400, fmt::format("a handover is not valid: {}", grammar::printable(error.what())));
 }
 
-// The answer is the same whether or not there is such a gate.
+// Who does not know a gate's key gets the same answer whether or not there is such a gate.
 Response take_handovers(const Request& request, Hub& hub) {
   const std::int64_t gate = request.path_number("gate");
   const std::optional<Row> row =
       hub.database.query_one("SELECT log_key FROM gates WHERE id = $1 AND revoked_at IS NULL", {gate});
-  // Only what the bound key has signed is worth the cost of checking the rest.
+  // Only a chain that names the bound key is worth the cost of checking.
   const std::size_t from_bound = row ? request.body.find(fmt::format("\n{}\n", row->text(0))) : std::string::npos;
   if (from_bound != std::string::npos) {
     const audit::VerifierKey bound = audit::VerifierKey::parse(row->text(0));

@@ -5,6 +5,8 @@
 
 #include "audit/tree/hash.h"
 #include "gateway/hub/protocol/enrolling.h"
+#include "gateway/hub/server/db/nullable.h"
+#include "gateway/hub/server/people/secrets.h"
 
 namespace postern::gateway::hub {
 namespace {
@@ -13,18 +15,10 @@ using nlohmann::json;
 
 constexpr std::size_t gates_per_page = 1000;
 
-audit::Hash digest_of(const std::string& token) { return audit::Sha256().add(token).finish(); }
-
 void require_name(const std::optional<std::string>& name, std::string_view what) {
   if (name && !is_gate_name(*name)) {
     throw HttpError(400, fmt::format("{} has 1 to 100 letters, digits and `._-@:/`, and nothing else", what));
   }
-}
-
-json text_or_null(const Row& row, int column) { return row.is_null(column) ? json() : json(row.text(column)); }
-
-json time_or_null(const Row& row, int column) {
-  return row.is_null(column) ? json() : json(policy::time_text(row.time(column)));
 }
 
 // The answer to its first try may have been lost.
@@ -44,18 +38,18 @@ json make_token(Hub& hub, const TokenTerms& terms) {
   const std::string token = new_token(hub.keys.signing.verifier(), hub.keys.witness.verifier());
   const policy::Time expires = policy::now() + terms.life;
   hub.database.execute("INSERT INTO gate_tokens (digest, name, owner, made_by, expires_at) VALUES ($1, $2, $3, $4, $5)",
-                       {Bytes{digest_of(token).view()}, terms.name, terms.owner, terms.made_by, expires});
+                       {Bytes{secret_digest(token)}, terms.name, terms.owner, terms.made_by, expires});
   return {{"token", token}, {"expires", policy::time_text(expires)}};
 }
 
 CallingGate enrol(Hub& hub, const std::string& token, const std::string& name, const audit::VerifierKey& key) {
   require_name(name, "a gate's name");
-  const audit::Hash digest = digest_of(token);
+  const std::string digest = secret_digest(token);
   CallingGate gate{.key = key};
   hub.database.transaction([&](Connection& connection) {
     const std::optional<Row> terms = connection.query_one(
         "SELECT name, owner, used_by FROM gate_tokens WHERE digest = $1 AND expires_at > now() FOR UPDATE",
-        {Bytes{digest.view()}});
+        {Bytes{digest}});
     if (!terms || (!terms->is_null(2) && !is_repeat(connection, terms->number(2), key))) {
       throw HttpError(403, "this token is unknown, used or expired; ask an administrator for a new one");
     }
@@ -68,8 +62,8 @@ CallingGate enrol(Hub& hub, const std::string& token, const std::string& name, c
     if (!row) throw HttpError(403, "this gate's key is revoked; make a new one with `postern audit key --rotate`");
     gate.id = row->number(0);
     // An earlier token of this gate must not pass for a repeat, and bring its terms back.
-    connection.execute("DELETE FROM gate_tokens WHERE used_by = $1 AND digest <> $2", {gate.id, Bytes{digest.view()}});
-    connection.execute("UPDATE gate_tokens SET used_by = $1 WHERE digest = $2", {gate.id, Bytes{digest.view()}});
+    connection.execute("DELETE FROM gate_tokens WHERE used_by = $1 AND digest <> $2", {gate.id, Bytes{digest}});
+    connection.execute("UPDATE gate_tokens SET used_by = $1 WHERE digest = $2", {gate.id, Bytes{digest}});
   });
   return gate;
 }
@@ -94,7 +88,7 @@ json list_gates(Hub& hub, std::int64_t after) {
                      {"key", row.text(3)},
                      {"enrolled", time_or_null(row, 4)},
                      {"last_seen", time_or_null(row, 5)},
-                     {"serial", row.is_null(6) ? json() : json(row.number(6))},
+                     {"serial", number_or_null(row, 6)},
                      {"left", time_or_null(row, 7)},
                      {"revoked", time_or_null(row, 8)},
                      {"revoked_by", text_or_null(row, 9)}});

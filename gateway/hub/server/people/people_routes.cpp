@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "gateway/hub/server/db/nullable.h"
 #include "gateway/hub/server/people/keys.h"
 #include "gateway/hub/server/people/rate_limit.h"
 #include "gateway/hub/server/people/roster.h"
@@ -36,7 +37,7 @@ Response list_people(const Request& /*request*/, Hub& hub) {
            "SELECT handle, role, invited_by, expires_at FROM invitations WHERE expires_at > now() ORDER BY handle")) {
     invitations.push_back({{"handle", row.text(0)},
                            {"role", row.text(1)},
-                           {"invited_by", row.is_null(2) ? Json() : Json(row.text(2))},
+                           {"invited_by", text_or_null(row, 2)},
                            {"expires", policy::time_text(row.time(3))}});
   }
   return json_response({{"people", people}, {"invitations", invitations}});

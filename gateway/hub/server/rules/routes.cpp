@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "gateway/hub/protocol/rule_set.h"
+#include "gateway/hub/server/db/nullable.h"
 
 namespace postern::gateway::hub {
 namespace {
@@ -75,7 +76,7 @@ Response detail(const Request& request, Hub& hub) {
   json result = heading_of(*row);
   result.update(json::parse(row->text(6)));
   result["diff"] = row->text(7);
-  result["previous"] = row->is_null(8) ? json() : json(row->number(8));
+  result["previous"] = number_or_null(*row, 8);
   result["four_eyes"] = rules.four_eyes;
   result["approvers"] = rules.approvers;
   result["sources"] = json::array();

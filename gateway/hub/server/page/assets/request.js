@@ -112,7 +112,9 @@ export async function showRequest(screen, session) {
       fill(action, particulars(request));
       fill(answer, answerForm(request, session, refresh));
     }
-    answer.hidden = request.state !== "waiting" || request.answers.some(({person}) => person === session.handle);
+    // An approval that has not been used yet can still be denied.
+    answer.hidden = !["waiting", "approved"].includes(request.state) ||
+      request.answers.some(({person}) => person === session.handle);
     return progress(request);
   };
   const state = await screen.live(path`approvals/${screen.argument}`, 1, draw);
