@@ -5,10 +5,6 @@ from pathlib import Path
 
 import policies
 
-MOST_SECONDS = 1
-MOST_MEGABYTES = 200
-MOST_GROWTH = 20
-
 
 def narrowed(lines):
     """Every allow is reworded and none is wider, so each needs a proof."""
@@ -32,13 +28,6 @@ def measure(build, pair, status):
         return policies.measure([build / "postern", "diff", *files], {status})
 
 
-def run(build, count=1000):
-    met = True
-    for name, make, status in CASES:
-        few, memory = measure(build, make(policies.rules(count)), status)
-        many, _ = measure(build, make(policies.rules(10 * count)), status)
-        print(f"{name:15} {count:,} rules {few:5.2f} s (bar: {MOST_SECONDS})  "
-              f"{memory:3.0f} MB (bar: {MOST_MEGABYTES})  "
-              f"{10 * count:,} rules {many / few:4.1f} times (bar: {MOST_GROWTH})")
-        met = met and few < MOST_SECONDS and memory < MOST_MEGABYTES and many <= MOST_GROWTH * few
-    return met
+def run(build):
+    return all([policies.meets_bars(name, lambda lines: measure(build, make(lines), status))
+                for name, make, status in CASES])

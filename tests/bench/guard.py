@@ -1,10 +1,9 @@
 """What the exec guard adds to starting a program, against bare bubblewrap and a durable commit on the same disk."""
 
-import os
 import subprocess
 import tempfile
-from pathlib import Path
 
+from peers import stand
 from startup import BARE
 
 BAR_MS = 1  # Beyond one commit.
@@ -36,16 +35,12 @@ print(*map(statistics.median, zip(*turns)), ms(subprocess.check_call, ["sh", "-c
 
 
 def run(build):
-    # /var/tmp is on a disk, so that a commit costs what it really does.
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch, tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
-        home, workspace = Path(scratch) / "home", Path(scratch) / "work"
-        workspace.mkdir()
-        (home / ".config/postern").mkdir(parents=True)
-        (home / ".config/postern/policy.gate").write_text(POLICY)
+    with stand(build) as bench, tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
+        workspace, env = bench.project(POLICY)
 
         def timed(*wrapper, **variables):
             output = subprocess.check_output([*wrapper, "/usr/bin/python3", "-c", TIMER], cwd=workspace,
-                                             env={"PATH": os.environ["PATH"], "HOME": str(home), **variables})
+                                             env={**env, **variables})
             return map(float, output.split())
 
         bare, _, bare_parallel = timed(*BARE.split()[:-1], "--bind", workspace, workspace)

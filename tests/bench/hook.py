@@ -1,13 +1,12 @@
 """A whole `postern hook claude` call, with its record on disk, against an empty Node.js program."""
 
 import json
-import os
 import shutil
 import statistics
 import subprocess
-import tempfile
 import time
-from pathlib import Path
+
+from peers import stand
 
 BAR = 0.25
 ROUNDS = 200
@@ -21,19 +20,15 @@ COMMAND = "cd src && grep -rn TODO . | head -20 && git commit -am 'Tidy up'"
 
 
 def run(build):
-    # /var/tmp is on a disk, so that a commit costs what it really does.
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
-        home, workspace = Path(scratch) / "home", Path(scratch) / "work"
-        (home / ".config/postern").mkdir(parents=True)
-        (home / ".config/postern/policy.gate").write_text(POLICY)
+    with stand(build) as bench:
+        workspace, env = bench.project(POLICY)
         (workspace / "src").mkdir(parents=True)
         (workspace / "src/app.py").write_text("")
         call = json.dumps({"cwd": str(workspace), "tool_name": "Bash", "tool_input": {"command": COMMAND}}).encode()
 
         def milliseconds(*words):
             began = time.perf_counter()
-            result = subprocess.run(words, input=call, stdout=subprocess.PIPE, check=True,
-                                    env={"PATH": os.environ["PATH"], "HOME": str(home)})
+            result = subprocess.run(words, input=call, stdout=subprocess.PIPE, check=True, env=env)
             assert result.stdout == b"", result.stdout
             return (time.perf_counter() - began) * 1000
 

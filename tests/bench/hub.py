@@ -29,7 +29,7 @@ from support.origin import Origin  # noqa: E402
 from support.people import join  # noqa: E402
 from support.proxy import Proxy  # noqa: E402
 from support.simulated_gate import UPLOADS, SimulatedGate, Tree  # noqa: E402
-from support.waiting import descendants_of  # noqa: E402
+from support.waiting import descendants_of, peak_megabytes  # noqa: E402
 from support.world import World  # noqa: E402
 
 GATES = int(os.environ.get("POSTERN_BENCH_GATES", 1000))
@@ -252,7 +252,7 @@ def measure(hub, world, origin):
     upload(world)
 
     is_ingest_fast = measure_ingest(hub, gates, record_forms(world))
-    megabytes = int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{hub.process.pid}/status").read_text())[1]) / 1024
+    megabytes = peak_megabytes(hub.process.pid)
     print(f"the replica's peak memory: {megabytes:.0f} MB (bar: under 300)")
     return rules <= 12 and max(delays) <= 1 and is_ingest_fast and megabytes < 300
 

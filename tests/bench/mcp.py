@@ -1,12 +1,11 @@
 """A `run` of `true` through `postern mcp` in the sandbox, from the request to its answer, with its record on disk."""
 
 import json
-import os
 import statistics
 import subprocess
-import tempfile
 import time
-from pathlib import Path
+
+from peers import stand
 
 BAR_MILLISECONDS = 10
 ROUNDS = 500
@@ -38,14 +37,10 @@ def milliseconds(server, tool, arguments):
 
 def run(build):
     medians = []
-    # /var/tmp is on a disk, so that a commit costs what it really does.
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
-        home, workspace = Path(scratch) / "home", Path(scratch) / "work"
-        (home / ".config/postern").mkdir(parents=True)
-        (home / ".config/postern/policy.gate").write_text(POLICY)
-        workspace.mkdir()
+    with stand(build) as bench:
+        workspace, env = bench.project(POLICY)
         with subprocess.Popen([build / "postern", "mcp"], cwd=workspace, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                              text=True, env={"PATH": os.environ["PATH"], "HOME": str(home)}) as server:
+                              text=True, env=env) as server:
             ask(server, "initialize", {"protocolVersion": "2025-11-25"})
             for label, tool, arguments in CALLS:
                 times = sorted(milliseconds(server, tool, arguments) for _ in range(ROUNDS))

@@ -1,4 +1,4 @@
-"""What the proxy's benchmarks share: an origin, Squid and Postern on loopback, and what each of them costs."""
+"""What the benchmarks share: a scratch home, an origin, Squid and Postern on loopback, and what each of them costs."""
 
 import json
 import os
@@ -77,6 +77,13 @@ class Stand:
         (self.folder / name).write_text(text)
         return self.folder / name
 
+    def project(self, policy):
+        """Gives the user this policy. Returns an empty workspace, and the environment to run Postern in."""
+        (self.folder / "home/.config/postern").mkdir(parents=True)
+        self.write("home/.config/postern/policy.gate", policy)
+        (self.folder / "work").mkdir()
+        return self.folder / "work", {"PATH": os.environ["PATH"], **self.env}
+
     def serve(self, port, *words, **options):
         """Returns once it listens."""
         process = self.stack.enter_context(subprocess.Popen(
@@ -123,6 +130,14 @@ def stand(build):
     with tempfile.TemporaryDirectory(prefix="postern-bench-", dir="/var/tmp") as name, ExitStack() as stack:
         Path(name).chmod(0o755)
         yield Stand(build, Path(name), stack)
+
+
+def median_seconds(commands, runs, **options):
+    """Of each command, by hyperfine."""
+    with tempfile.NamedTemporaryFile() as results:
+        subprocess.run(["hyperfine", "-N", "--style=none", f"--warmup={runs // 20 + 1}", f"--runs={runs}",
+                        f"--export-json={results.name}", *commands], check=True, stderr=subprocess.DEVNULL, **options)
+        return [result["median"] for result in json.loads(Path(results.name).read_text())["results"]]
 
 
 def in_turns(servers, measure):

@@ -79,3 +79,13 @@ def measure(command, statuses, repeats=3):
         if process.returncode not in statuses:
             raise subprocess.CalledProcessError(process.returncode, command)
     return statistics.median(seconds), megabytes
+
+
+def meets_bars(name, measure_rules, count=1000):
+    """`measure_rules(lines)` gives seconds and megabytes. It is tried on `count` rules, and on ten times as many."""
+    most_seconds, most_megabytes, most_growth = 1, 200, 20
+    few, memory = measure_rules(rules(count))
+    many, _ = measure_rules(rules(10 * count))
+    print(f"{name:16} {count:,} rules {few:5.2f} s (bar: {most_seconds})  {memory:3.0f} MB "
+          f"(bar: {most_megabytes})  {10 * count:,} rules {many / few:4.1f} times (bar: {most_growth})")
+    return few < most_seconds and memory < most_megabytes and many <= most_growth * few

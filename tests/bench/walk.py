@@ -1,11 +1,10 @@
 """What wildcard file rules add to a run's start: a large workspace against one `find`, and many hidden files."""
 
-import json
 import os
 import shlex
 import subprocess
-import tempfile
-from pathlib import Path
+
+from peers import median_seconds, stand
 
 WALK_BAR = 1.5
 COVER_BAR = 1.0  # Seconds.
@@ -25,30 +24,20 @@ def fill(workspace):
             os.link(folder / "file0.js", folder / f"file{file}.js")
 
 
-def medians(scratch, workspace, *commands):
-    results = scratch / "results.json"
-    subprocess.run(["hyperfine", "-N", "--style=none", "--warmup=1", "--runs=7", f"--export-json={results}", *commands],
-                   cwd=workspace, env={"PATH": os.environ["PATH"], "HOME": str(scratch / "home")}, check=True,
-                   stderr=subprocess.DEVNULL)
-    return [result["median"] for result in json.loads(results.read_text())["results"]]
-
-
 def run(build):
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
-        scratch = Path(name)
-        large, small = scratch / "large", scratch / "small"
-        (scratch / "home/.config/postern").mkdir(parents=True)
-        (scratch / "home/.config/postern/policy.gate").write_text(POLICY)
+    with stand(build) as bench:
+        large, env = bench.project(POLICY)
+        small = bench.folder / "small"
         for workspace in (large, small):
             subprocess.run(["git", "init", "-q", workspace], check=True)
         confined = shlex.join([str(build / "postern"), "run", "--", "true"])
         fill(large)
-        find, walk = medians(scratch, large, "find .", confined)
-        [plain] = medians(scratch, small, confined)
+        find, walk = median_seconds(["find .", confined], 7, cwd=large, env=env)
+        [plain] = median_seconds([confined], 7, cwd=small, env=env)
         for number in range(HIDDEN):
             (small / f"d{number % 50}").mkdir(exist_ok=True)
             (small / f"d{number % 50}/{number}.pem").touch()
-        [covered] = medians(scratch, small, confined)
+        [covered] = median_seconds([confined], 7, cwd=small, env=env)
     print(f"find over 300,000 files    {find * 1000:6.0f} ms")
     print(f"a run with 15 `**` denies  {walk * 1000:6.0f} ms, {walk / find:.2f} times as long (bar: {WALK_BAR})")
     print(f"{HIDDEN:,} hidden files add     {(covered - plain) * 1000:6.0f} ms (bar: {COVER_BAR * 1000:.0f})")
