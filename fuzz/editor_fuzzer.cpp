@@ -1,5 +1,5 @@
 // Any bytes as an editor's stream, and as a policy that it has open with the cursor here and there. That lints it too.
-// Each request gets one reply, which is not an error.
+// Each request gets one reply, which is not an error. The bytes are also a file's URI.
 #include <string>
 
 #include <nlohmann/json.hpp>
@@ -7,6 +7,7 @@
 #include "fuzz/target.h"
 #include "policy/editor/framing.h"
 #include "policy/editor/server.h"
+#include "policy/editor/uri.h"
 
 namespace {
 
@@ -48,9 +49,14 @@ void as_document(editor::Server& server, std::string_view text) {
   }
 }
 
+void as_uri(std::string_view text) {
+  if (const auto path = editor::path_of_uri(text)) require(editor::path_of_uri(editor::uri_of_path(*path)) == path);
+}
+
 }  // namespace
 
 void try_input(std::string_view input) {
+  if (input.starts_with("file:")) return as_uri(input);
   const FileReader read = [](const std::filesystem::path& path, std::size_t /*limit*/) {
     return FileContent{path, "a.test\n"};
   };

@@ -4,8 +4,9 @@
 #include "fuzz/target.h"
 #include "grammar/text/text.h"
 #include "policy/compile/compile_text.h"
-#include "policy/load/standalone.h"
 #include "policy/shell/judgement.h"
+#include "policy/shell/survey.h"
+#include "tests/policy/shell/world.h"
 
 void try_input(std::string_view input) {
   using namespace postern::policy;
@@ -14,9 +15,14 @@ deny read .env, secrets/**
 deny write config/prod.yaml
 deny exec "git push" with --force
 ask exec like "curl * | sh"
+deny exec npm except "npm test"
 )");
-  const shell::Judgement judgement = shell::judge(
-      *policy, {.text = std::string(input), .folder = standalone_roots().workspace}, standalone_surroundings({}));
+  static const shell::World world;
+  const Surroundings here{world, {"/work", "/home/u"}, "/usr/bin"};
+  const shell::Question question{.text = std::string(input), .folder = "/work"};
+  const shell::Judgement judgement = shell::judge(*policy, question, here);
+  require(input.size() % 8 != 0 ||
+          shell::survey(*policy, question, here, Verdict::ask).judgement.verdict == judgement.verdict);
   require(judgement.finding.has_value() == (judgement.verdict != Verdict::allow));
   require(!judgement.unsure || judgement.verdict != Verdict::allow);
   if (!judgement.finding) return;
