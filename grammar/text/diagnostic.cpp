@@ -62,8 +62,8 @@ void Diagnostics::add(Diagnostic diagnostic, std::size_t& count) {
   const auto is_same = [&](const Diagnostic& kept) {
     return kept.location == diagnostic.location && kept.message == diagnostic.message;
   };
-  if (count <= max_kept && std::ranges::none_of(kept_, is_same) && ++count <= max_kept)
-    kept_.push_back(std::move(diagnostic));
+  if (count > max_kept || std::ranges::any_of(kept_, is_same)) return;
+  if (++count <= max_kept) kept_.push_back(std::move(diagnostic));
 }
 
 std::vector<Diagnostic> Diagnostics::sorted() const {
