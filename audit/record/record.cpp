@@ -114,11 +114,11 @@ bool awaits_outcome(const HeadReader& decision) {
 
 }  // namespace
 
-std::string record_time(std::chrono::system_clock::time_point time) {
+std::string record_time(std::chrono::sys_time<std::chrono::milliseconds> time) {
   namespace chrono = std::chrono;
   const auto day = chrono::floor<chrono::days>(time);
   const chrono::year_month_day date(day);
-  const chrono::hh_mm_ss clock(chrono::floor<chrono::milliseconds>(time - day));
+  const chrono::hh_mm_ss clock(time - day);
   return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", static_cast<int>(date.year()),
                      static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()), clock.hours().count(),
                      clock.minutes().count(), clock.seconds().count(), clock.subseconds().count());

@@ -33,8 +33,8 @@ struct RecordHead {
   std::optional<std::uint64_t> outcome_of;  // Of an outcome: its decision.
 };
 
-// 2027-03-31T09:30:00.250Z
-std::string record_time(std::chrono::system_clock::time_point time);
+// 2027-03-31T09:30:00.250Z. The clock's own nanoseconds end in 2262, and a stored time may not.
+std::string record_time(std::chrono::sys_time<std::chrono::milliseconds> time);
 
 // `members` is JSON, as in `"a":1,"b":2`. The other texts need no escapes. Throws if the record is too long.
 std::string write_record(std::uint64_t seq, std::string_view time, std::string_view run, std::string_view type,

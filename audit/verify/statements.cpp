@@ -180,9 +180,9 @@ std::vector<Statement> statements_of_proof(const Report& report) {
 }
 
 std::string time_of(const Sighting& sighting) {
-  constexpr std::uint64_t latest = 9'000'000'000;  // The system's clock counts no further.
+  constexpr std::uint64_t latest = 253'402'300'799;  // The end of the year 9999.
   const std::chrono::seconds since_1970(std::min(sighting.time, latest));
-  return record_time(std::chrono::system_clock::time_point(since_1970));
+  return record_time(std::chrono::sys_seconds(since_1970));
 }
 
 }  // namespace postern::audit

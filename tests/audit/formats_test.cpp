@@ -230,8 +230,12 @@ TEST_F(Checkpoints, EndAProofFileWithTheKnownBytes) {
   EXPECT_EQ(proof.text(), text);
 }
 
+TEST(Record, MayHaveATimePastTheClocksEnd) {
+  EXPECT_EQ(record_time(std::chrono::sys_days(std::chrono::year(9999) / 12 / 31)), "9999-12-31T00:00:00.000Z");
+}
+
 TEST(Record, IsReadAsItWasWritten) {
-  const std::string time = record_time(std::chrono::system_clock::time_point(std::chrono::milliseconds(1700000000025)));
+  const std::string time = record_time(std::chrono::sys_seconds() + std::chrono::milliseconds(1700000000025));
   const std::string line = write_record(7, time, "ab", "end", R"("x":{"seq":1,"policy":[2]},"found_dead":true)");
   EXPECT_EQ(line, R"({"v":1,"seq":7,"time":"2023-11-14T22:13:20.025Z","run":"ab","type":"end",)"
                   R"("x":{"seq":1,"policy":[2]},"found_dead":true})");

@@ -140,8 +140,8 @@ Contact sync(Client& client, std::chrono::milliseconds patience, const std::func
 
 std::chrono::milliseconds until_next_sync(const std::optional<Contact>& contact) {
   if (!contact) return {};
-  const auto left =
-      std::chrono::ceil<std::chrono::milliseconds>(contact->tried + sync_interval - std::chrono::system_clock::now());
+  const auto now = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
+  const auto left = contact->tried + sync_interval - now;
   return left.count() < 0 || left > sync_interval ? std::chrono::milliseconds() : left;
 }
 
