@@ -10,6 +10,7 @@
 #include "audit/approval/passkey_signature.h"
 #include "audit/approval/ssh_signature.h"
 #include "audit/encoding/encoding.h"
+#include "audit/record/as_json.h"
 #include "audit/record/record.h"
 #include "fuzz/target.h"
 #include "gateway/approvals/control/protocol.h"
@@ -87,10 +88,9 @@ void as_call_to_hub(std::string_view bytes) try {
 void as_json_message(std::string_view bytes) {
   using Text = const std::string&;
   if (find_json_problem(bytes)) return;
-  require_stable(bytes,
-                 [](Text text) { return encode_answers(hub::decode_answers(nlohmann::json::parse(text))).dump(); });
+  require_stable(bytes, [](Text text) { return encode_answers(hub::decode_answers(audit::as_json(text))).dump(); });
   require_stable(bytes, [](Text text) {
-    hub::RunNews news = hub::decode_news(nlohmann::json::parse(text));
+    hub::RunNews news = hub::decode_news(audit::as_json(text));
     news.opened.clear();  // They are written with the time that is left.
     return encode_news(news).dump();
   });

@@ -6,8 +6,8 @@
 
 namespace postern::audit {
 
-// A line that anybody may have written, as a value that is safe to copy, compare and write. Throws if it is not JSON,
-// or is nested deeper than any record.
+// A record or a message that anybody may have written, as a value that is safe to copy, compare and convert. Throws if
+// it is not JSON, is nested deeper than any of ours, or has a number that is not an integer.
 nlohmann::json as_json(std::string_view line);
 
 }  // namespace postern::audit

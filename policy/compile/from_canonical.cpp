@@ -129,14 +129,20 @@ std::shared_ptr<const Policy> policy_from(const Json& json) {
   return std::make_shared<const Policy>(std::move(parts));
 }
 
+// The library casts a float to whatever integer is asked for, and copies a value by recursion.
+void require_plain(const Json& value, int levels_left) {
+  if (value.is_number_float()) throw std::runtime_error("a number in it is not whole, or is too large");
+  if (!value.is_structured()) return;
+  if (levels_left == 0) throw std::runtime_error("it is nested too deep");
+  for (const Json& member : value) require_plain(member, levels_left - 1);
+}
+
 }  // namespace
 
 std::shared_ptr<const Policy> from_canonical(std::string_view json) try {
-  const auto limit_depth = [](int depth, Json::parse_event_t /*event*/, const Json& /*value*/) {
-    if (depth > deepest_member) throw std::runtime_error("it is nested too deep");
-    return true;
-  };
-  auto policy = policy_from(Json::parse(json, limit_depth));
+  const Json parsed = Json::parse(json);
+  require_plain(parsed, deepest_member);
+  auto policy = policy_from(parsed);
   // So nothing in the text can have been passed over or misread.
   if (canonical_form(*policy).json != json)
     throw std::runtime_error("it holds something that this version does not know");

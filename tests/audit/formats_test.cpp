@@ -8,6 +8,7 @@
 
 #include "audit/note/checkpoint.h"
 #include "audit/note/proof_file.h"
+#include "audit/record/as_json.h"
 #include "audit/record/record.h"
 #include "audit/tree/tree.h"
 #include "tests/audit/scratch.h"
@@ -228,6 +229,16 @@ TEST_F(Checkpoints, EndAProofFileWithTheKnownBytes) {
   const ProofFile proof = ProofFile::parse(text);
   EXPECT_TRUE(is_included(proof.index, leaf_hash(proof.record), proof.checkpoint.verify(key.verifier()), proof.hashes));
   EXPECT_EQ(proof.text(), text);
+}
+
+TEST(Record, AsJsonHasOnlyIntegersAndBoundedDepth) {
+  const auto nested = [](std::size_t depth) { return std::string(depth, '[') + std::string(depth, ']'); };
+  EXPECT_EQ(as_json(R"({"a":[-1,18446744073709551615]})").at("a").at(1), UINT64_MAX);
+  EXPECT_EQ(as_json(nested(32)).dump(), nested(32));
+  for (const char* number : {"1.5", "1e66", "18446744073709551616"}) {
+    EXPECT_THROW(as_json(std::string(R"({"a":[)") + number + "]}"), std::runtime_error) << number;
+  }
+  for (const std::size_t depth : {33, 1'000'000}) EXPECT_THROW(as_json(nested(depth)), std::runtime_error);
 }
 
 TEST(Record, MayHaveATimePastTheClocksEnd) {

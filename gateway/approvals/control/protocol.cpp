@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "audit/record/as_json.h"
 #include "audit/tree/hash.h"
 
 namespace postern::gateway {
@@ -22,11 +23,7 @@ std::string written(Json message) {
 }
 
 Json parsed(const std::string& text) {
-  const auto limit_depth = [](int depth, Json::parse_event_t /*event*/, const Json& /*value*/) {
-    if (depth > 16) throw std::runtime_error("the message is nested too deeply");
-    return true;
-  };
-  Json message = Json::parse(text, limit_depth);
+  Json message = audit::as_json(text);
   if (message.at("v") != control_version) throw std::runtime_error("the other side is another version of Postern");
   return message;
 }

@@ -5,6 +5,7 @@
 
 #include "audit/encoding/encoding.h"
 #include "audit/encoding/sodium.h"
+#include "audit/record/as_json.h"
 #include "audit/store/log_reader.h"
 #include "gateway/hooks/agents/json_check.h"
 #include "gateway/hub/client/transport.h"
@@ -35,7 +36,7 @@ std::string handovers_of(const Enrolment& enrolment) try {
 nlohmann::json Reply::json() const {
   if (!ok()) throw std::runtime_error(error());
   if (const auto problem = find_json_problem(body)) throw std::runtime_error("bad answer from the hub: " + *problem);
-  return nlohmann::json::parse(body);
+  return audit::as_json(body);
 }
 
 std::string Reply::error() const {

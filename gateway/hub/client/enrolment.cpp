@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "audit/os/file.h"
+#include "audit/record/as_json.h"
 #include "gateway/hub/client/stored.h"
 #include "gateway/hub/protocol/enrolling.h"
 
@@ -29,7 +30,7 @@ std::optional<Enrolment> read_enrolment(const fs::path& state) {
   if (std::error_code unseen; !fs::exists(hub_folder(state), unseen)) return std::nullopt;
   const fs::path file = hub_folder(state) / enrolment_name;
   try {
-    const json saved = json::parse(audit::File::open_regular(file).read_small());
+    const json saved = audit::as_json(audit::File::open_regular(file).read_small());
     if (saved.at("v") != enrolment_version) throw std::runtime_error("a later Postern wrote it");
     const json& owner = saved.at("owner");
     return Enrolment{

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "audit/os/file.h"
+#include "audit/record/as_json.h"
 #include "gateway/hub/protocol/call.h"
 #include "grammar/text/text.h"
 
@@ -30,7 +31,7 @@ fs::path rules_file(const fs::path& folder) { return folder / "rules"; }
 fs::path contact_file(const fs::path& folder) { return folder / "contact.json"; }
 
 std::optional<Contact> read_contact(const Enrolment& enrolment) try {
-  const json saved = json::parse(audit::File::open_regular(contact_file(enrolment.folder())).read_small());
+  const json saved = audit::as_json(audit::File::open_regular(contact_file(enrolment.folder())).read_small());
   if (saved.at("v") != contact_version || saved.at("enrolment") != label_of(enrolment)) return std::nullopt;
   return Contact{.tried = policy::parse_time(saved.at("tried").get<std::string>()),
                  .answered = policy::parse_time(saved.at("answered").get<std::string>()),

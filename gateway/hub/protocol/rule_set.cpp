@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "audit/encoding/encoding.h"
+#include "audit/record/as_json.h"
 
 namespace postern::gateway::hub {
 namespace {
@@ -37,7 +38,7 @@ RuleSet open_rule_set(std::string_view signed_text, const audit::VerifierKey& hu
     throw std::runtime_error("it is not signed by the hub's key " + hub.label());
   }
   try {
-    const nlohmann::json members = nlohmann::json::parse(*line);
+    const nlohmann::json members = audit::as_json(*line);
     return {.serial = members.at("serial"),
             .issued = policy::parse_time(members.at("issued").get<std::string>()),
             .issuer = members.at("issuer"),

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "audit/encoding/encoding.h"
+#include "audit/record/as_json.h"
 #include "gateway/hooks/agents/json_check.h"
 
 namespace postern::gateway::hub {
@@ -46,11 +47,11 @@ std::optional<std::int64_t> Request::query_number(std::string_view name) const {
   return number;
 }
 
-nlohmann::json Request::json() const {
-  if (const std::optional<std::string> problem = find_json_problem(body)) {
-    throw HttpError(400, "the body cannot be used: " + *problem);
-  }
-  return nlohmann::json::parse(body);
+nlohmann::json Request::json() const try {
+  if (const std::optional<std::string> problem = find_json_problem(body)) throw std::runtime_error(*problem);
+  return audit::as_json(body);
+} catch (const std::runtime_error& problem) {
+  throw HttpError(400, std::string("the body cannot be used: ") + problem.what());
 }
 
 Response json_response(const nlohmann::json& value, int status) {
