@@ -65,14 +65,14 @@ def test_rules_that_fail_are_not_published(hub, operator):
 
 
 def test_includes_and_lists_travel_with_the_rules(hub, operator, world):
-    operator.write("shared/blocked.txt", "\ufeffbad.test\r\n")
-    operator.write("shared/base.gate", 'list blocked = file "blocked.txt"\r\ndeny connect @blocked\r\n')
-    hub.report("publish", operator.write("fleet/main.gate", 'include "../shared/base.gate"\ninclude "std:anthropic"\n'))
-    (operator.workspace / "shared/blocked.txt").unlink()
+    operator.write("common/blocked.txt", "\ufeffbad.test\r\n")
+    operator.write("common/base.gate", 'list blocked = file "blocked.txt"\r\ndeny connect @blocked\r\n')
+    hub.report("publish", operator.write("fleet/main.gate", 'include "../common/base.gate"\ninclude "std:anthropic"\n'))
+    (operator.workspace / "common/blocked.txt").unlink()
     hub.login(world)
     world.policy("allow http bad.test, good.test\n")
     [rule] = check(world, "http://bad.test/")["rules"]
-    assert (rule["file"], rule["line"]) == ("hub:/../shared/base.gate", 2)
+    assert (rule["file"], rule["line"]) == ("hub:/../common/base.gate", 2)
     assert check(world, "http://good.test/")["verdict"] == "allow"
 
 

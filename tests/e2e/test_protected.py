@@ -71,12 +71,12 @@ def test_what_runs_unprompted_cannot_be_created(project):
 
 def test_hooks_and_includes_that_the_configuration_names_are_protected(each_user):
     world = each_user
-    repository(world, {"tools/hooks/x": "", "tools/check": "", "shared.cfg": "[core]\nhooksPath = later\n"})
+    repository(world, {"tools/hooks/x": "", "tools/check": "", "common.cfg": "[core]\nhooksPath = later\n"})
     on_host(world, """git config core.hooksPath tools/hooks; ln -s ../check tools/hooks/pre-push
-                      git config include.path ../shared.cfg; git config includeIf.onbranch:main.path ../local.cfg
+                      git config include.path ../common.cfg; git config includeIf.onbranch:main.path ../local.cfg
                       git add -A; git commit -qm second""")
     before = contents(world)
-    refused(world, "touch tools/hooks/pre-commit", "echo > tools/check", "mv tools x", "echo > shared.cfg",
+    refused(world, "touch tools/hooks/pre-commit", "echo > tools/check", "mv tools x", "echo > common.cfg",
             "rm -f local.cfg; echo > local.cfg", "rm -f later; mkdir later")
     assert works(world, "git status --short") == ""
     assert contents(world) == before
