@@ -1,9 +1,10 @@
 """What the exec guard adds to starting a program, against bare bubblewrap and a durable commit on the same disk."""
 
+import inspect
 import subprocess
 import tempfile
 
-from peers import stand
+from peers import least_commit, stand
 from startup import BARE
 
 BAR_MS = 1  # Beyond one commit.
@@ -14,7 +15,7 @@ deny exec like "rm -rf /*"
 """
 # Prints the median times of a program and of a commit, and the mean time of a program when 16 start at a time.
 # Programs and commits take turns, since a disk's speed drifts.
-TIMER = """
+TIMER = inspect.getsource(least_commit) + """
 import os, statistics, subprocess, time
 
 def ms(work, *arguments):
@@ -22,13 +23,8 @@ def ms(work, *arguments):
     work(*arguments)
     return (time.perf_counter() - began) * 1000
 
-def commit(store):  # The least that LMDB does: it syncs a page of data, then the page that points to it.
-    for offset in (4096, 0):
-        os.pwrite(store, bytes(4096), offset)
-        os.fdatasync(store)
-
 store = os.open("store", os.O_WRONLY | os.O_CREAT)
-turns = [(ms(subprocess.check_call, ["/usr/bin/true"]), ms(commit, store)) for _ in range(500)]
+turns = [(ms(subprocess.check_call, ["/usr/bin/true"]), ms(least_commit, store)) for _ in range(500)]
 lane = "(" + "/usr/bin/true; " * 32 + ") & "
 print(*map(statistics.median, zip(*turns)), ms(subprocess.check_call, ["sh", "-c", lane * 16 + "wait"]) / (16 * 32))
 """

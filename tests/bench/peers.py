@@ -132,6 +132,13 @@ def stand(build):
         yield Stand(build, Path(name), stack)
 
 
+def least_commit(descriptor):
+    """The least that LMDB does: it syncs a page of data, then the page that points to it."""
+    for offset in (4096, 0):
+        os.pwrite(descriptor, bytes(4096), offset)
+        os.fdatasync(descriptor)
+
+
 def median_seconds(commands, runs, **options):
     """Of each command, by hyperfine."""
     with tempfile.NamedTemporaryFile() as results:

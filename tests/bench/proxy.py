@@ -1,13 +1,12 @@
 """Forward HTTP on kept connections: Postern with its evidence log, beside Squid with its access log."""
 
-import os
 import re
 import statistics
 import subprocess
 import time
 from collections import namedtuple
 
-from peers import CONNECTIONS, ROUNDS, SECONDS, in_turns, stand
+from peers import CONNECTIONS, ROUNDS, SECONDS, in_turns, least_commit, stand
 
 BAR = 2
 MAX_MEGABYTES = 40
@@ -33,14 +32,11 @@ def medians(rounds):
 
 
 def commit_milliseconds(folder):
-    """The least that LMDB does: it syncs a page of data, then the page that points to it."""
     times = []
     with open(folder / "pages", "wb") as file:
         for _ in range(500):
             began = time.perf_counter()
-            for offset in (4096, 0):
-                os.pwrite(file.fileno(), bytes(4096), offset)
-                os.fdatasync(file.fileno())
+            least_commit(file.fileno())
             times.append((time.perf_counter() - began) * 1000)
     return statistics.median(times)
 
