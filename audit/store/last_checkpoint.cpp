@@ -21,6 +21,14 @@ Checkpoint parse_in(const std::filesystem::path& file, std::string_view text) tr
   throw DamagedLog(file, fmt::format("has a bad checkpoint: {}", error.what()));
 }
 
+// A busy writer asks this before each write to the journal. Asking for the file's times, or moving its access time,
+// would dirty its inode, which the journal's next sync may then have to write too.
+bool is_remembered(const LogFolder& folder, std::string_view checkpoint) try {
+  return File(folder.last_checkpoint_file(), O_RDONLY | O_NONBLOCK | O_NOATIME).read_small().starts_with(checkpoint);
+} catch (const std::runtime_error&) {
+  return false;
+}
+
 }  // namespace
 
 void remember_checkpoint(const LogFolder& folder, std::string_view checkpoint) try {
@@ -33,6 +41,7 @@ void remember_checkpoint(const LogFolder& folder, std::string_view checkpoint) t
 
 void check_not_replaced(const LogFolder& folder, Transaction& transaction, const JournalTail& tail) {
   const std::string_view stored = tail.records.empty() ? read_checkpoint(transaction) : tail.checkpoint;
+  if (!tail.records.empty() && is_remembered(folder, stored)) return;
   const std::string saved = read_if_there(folder.last_checkpoint_file()).value_or("");
   // A power cut can leave a new file empty or full of zeros.
   if (saved.find_first_not_of('\0') == std::string::npos || saved.starts_with(stored)) return;
