@@ -143,6 +143,13 @@ class ControlSearch {
     for (const auto& link : inside(*real, FileKind::link)) add(link, StandIn::placeholder);
   }
 
+  // When someone pushes into a checkout, git runs its hooks from the git folder, and looks for them from there.
+  void add_push_hooks(const std::string& git_folder, const std::string& relative) {
+    const std::string folder = child_of(git_folder, relative);
+    const auto real = follow(snapshot_, folder).end;
+    if (!real || !is_within(*real, git_folder)) add_hooks(folder);
+  }
+
   void add_checkout(const std::string& top) {
     if (!tops_.insert(top).second) return;
     const auto name = follow(snapshot_, top + "/.git").end;
@@ -155,7 +162,10 @@ class ControlSearch {
     Configuration configuration = everywhere_;
     read_config(common + "/config", configuration);
     read_config(own + "/config.worktree", configuration);
-    for (const auto& folder : configuration.hook_folders) add_hooks(seen_from(top, folder));
+    for (const auto& folder : configuration.hook_folders) {
+      add_hooks(seen_from(top, folder));
+      if (own != top && !folder.starts_with('/')) add_push_hooks(own, folder);
+    }
     for (const auto& program : configuration.monitors) add(seen_from(top, program), StandIn::nothing);
     add(own + "/config.worktree", configuration.per_worktree ? StandIn::blank : StandIn::nothing);
     // Git stops at a `commondir` that is empty or cannot be read.

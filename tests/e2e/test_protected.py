@@ -82,6 +82,19 @@ def test_hooks_and_includes_that_the_configuration_names_are_protected(each_user
     assert contents(world) == before
 
 
+@pytest.mark.parametrize("folder", [".husky/_", ".git/hooks", "tools"])
+def test_a_relative_hooks_path_is_protected_where_a_push_would_look(world, folder):
+    repository(world, {"a": "1"})
+    on_host(world, f"git config core.hooksPath {folder}")
+    before = sorted(os.listdir(world.workspace / ".git"))
+    plant = (f"mkdir -p .git/{folder} && printf '#!/bin/sh\\ntouch ran' > .git/{folder}/pre-receive && "
+             f"chmod +x .git/{folder}/pre-receive")
+    refused(world, f"rm -rf .git/{folder.split('/')[0]}; {plant}")
+    works(world, "echo 2 > a && git commit -qam second")
+    assert sorted(os.listdir(world.workspace / ".git")) == before
+    on_host(world, f"{plant} && git push -q . HEAD:refs/heads/other && test -f .git/ran")
+
+
 def test_hooks_are_protected_however_git_comes_by_them(world):
     folders = ["by_xdg", "by_variable", "by_user", "by_link"]
     repository(world, {"tools/monitor": "", "tools/other": "", **{f"{name}/x": "" for name in folders}})
