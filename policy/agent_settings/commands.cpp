@@ -68,6 +68,11 @@ bool starts_with_assignment(std::string_view text) {
   return end != npos && end > 0 && text[end] == '=' && text.find(' ') != npos;
 }
 
+std::string_view without_assignments(std::string_view text) {
+  while (starts_with_assignment(text)) text.remove_prefix(text.find(' ') + 1);
+  return text;
+}
+
 std::string with_home(std::string text, std::string_view home) {
   for (const std::string_view name : {"$HOME", "~"}) {
     for (std::size_t at = text.find(name); at != npos; at = text.find(name, at + 1)) {
@@ -117,8 +122,12 @@ Rendering render_command(std::string_view pattern, Verdict verdict, std::string_
 
   Rendering rendering;
   if (command.has_stand_in) rendering.remark = {Change::widened, "`*` stands for what a pattern cannot hold"};
-  while (starts_with_assignment(text)) {
-    text.erase(0, text.find(' ') + 1);
+  if (const std::string program(without_assignments(text)); program != text) {
+    if (program == "*") {
+      return unusable("a program is judged without the variables that are set for it, and this rule names no program",
+                      "write a rule for each program that it is meant for");
+    }
+    text = program;
     rendering.remark = {Change::widened, "it holds whatever variables are set for the program"};
   }
   const std::string prefix = text.substr(0, text.size() - (text.ends_with(" *") ? 2 : 1));

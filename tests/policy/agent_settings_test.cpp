@@ -102,6 +102,7 @@ TEST(SettingsJson, BashRules) {
               {"deny exec rm -rf /home/u", "allow exec rm -rf /home/u/x", "deny exec cat /home/u/.aws/config"});
   expect_deny({R"x(Bash(python -c "f\(1\)"))x", "Bash(find * -exec {} *)", "Bash(A=* make -j *)"},
               {"deny exec python -c f(1)", "deny exec find . -exec {} +", "deny exec make -j 2"});
+  expect_deny({"Bash(A=1 *)"}, {"allow exec ls"});
   expect_deny({"Bash(timeout:*)"}, {"deny exec timeout 1 x"});
   expect_deny({"Bash(*)"}, {"deny exec ls", "deny tool Bash"});
   expect(permissions("ask", {"Bash"}), {"allow exec ls", "ask tool Bash"});
@@ -225,6 +226,7 @@ TEST(SettingsJson, SlipsAreWarningsWithTheirLine) {
       {R"x("permissions": {"deny": ["Bash(rm -rf"]})x", "not a rule"},
       {R"x("permissions": {"deny": ["bash(rm *)"]})x", "did you mean `Bash`?"},
       {R"x("permissions": {"deny": ["Bash(command:rm *)"]})x", "only the agent itself"},
+      {R"x("permissions": {"deny": ["Bash(A=1 B=2:*)"]})x", "without the variables"},
       {R"x("permissions": {"deny": ["Bash(echo * >> .env)"]})x", "without its redirections"},
       {R"x("permissions": {"deny": ["mcp__a(x)"]})x", "never matches"},
       {R"x("permissions": {"deny": ["Read(!x)"]})x", "has no effect"},
