@@ -9,13 +9,13 @@
 
 #include "audit/approval/passkey_signature.h"
 #include "audit/approval/ssh_signature.h"
+#include "audit/encoding/as_json.h"
 #include "audit/encoding/encoding.h"
-#include "audit/record/as_json.h"
+#include "audit/record/moment.h"
 #include "audit/record/record.h"
 #include "fuzz/target.h"
 #include "gateway/approvals/control/protocol.h"
 #include "gateway/approvals/view/masking.h"
-#include "gateway/hooks/agents/json_check.h"
 #include "gateway/hub/protocol/approvals.h"
 #include "gateway/hub/protocol/call.h"
 #include "gateway/hub/protocol/confirmation.h"
@@ -26,6 +26,7 @@
 #include "gateway/hub/server/http/router.h"
 #include "gateway/hub/server/people/webauthn.h"
 #include "gateway/hub/server/routes.h"
+#include "gateway/json/json_check.h"
 #include "gateway/witness/protocol.h"
 #include "policy/compile/from_canonical.h"
 #include "policy/ir/canonical.h"
@@ -59,7 +60,7 @@ void as_shown_to_approver(std::string_view bytes) {
 }
 
 void as_uploaded_record(std::string_view bytes) try {
-  require(!hub::read_record_time(bytes) || bytes.ends_with('Z'));
+  require(!audit::read_record_time(bytes) || bytes.ends_with('Z'));
   const hub::IndexEntry entry = hub::index_entry(bytes, audit::read_record(bytes));
   require((entry.verdict + entry.host + entry.person).find('\0') == std::string::npos);
 } catch (const std::runtime_error& refusal) {

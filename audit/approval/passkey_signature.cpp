@@ -9,9 +9,9 @@
 #include <openssl/evp.h>
 #include <openssl/x509.h>
 
+#include "audit/encoding/as_json.h"
 #include "audit/encoding/encoding.h"
 #include "audit/encoding/sodium.h"
-#include "audit/record/as_json.h"
 #include "audit/tree/hash.h"
 
 namespace postern::audit {

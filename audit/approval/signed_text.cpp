@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "audit/record/as_json.h"
+#include "audit/encoding/as_json.h"
 #include "audit/tree/hash.h"
 
 namespace postern::audit {

@@ -114,16 +114,6 @@ bool awaits_outcome(const HeadReader& decision) {
 
 }  // namespace
 
-std::string record_time(std::chrono::sys_time<std::chrono::milliseconds> time) {
-  namespace chrono = std::chrono;
-  const auto day = chrono::floor<chrono::days>(time);
-  const chrono::year_month_day date(day);
-  const chrono::hh_mm_ss clock(time - day);
-  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", static_cast<int>(date.year()),
-                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()), clock.hours().count(),
-                     clock.minutes().count(), clock.seconds().count(), clock.subseconds().count());
-}
-
 std::string write_record(std::uint64_t seq, std::string_view time, std::string_view run, std::string_view type,
                          std::string_view members) {
   std::string record = fmt::format(FMT_COMPILE(R"({{"v":{},"seq":{},"time":"{}","run":"{}","type":"{}",)"),

@@ -1,7 +1,6 @@
 // What every record has in common, and what ties an action to its outcome. The log gives the rest no meaning.
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -32,9 +31,6 @@ struct RecordHead {
   std::optional<std::uint64_t> approval;    // Of a decision: the record of the approval by which it goes on.
   std::optional<std::uint64_t> outcome_of;  // Of an outcome: its decision.
 };
-
-// 2027-03-31T09:30:00.250Z. The clock's own nanoseconds end in 2262, and a stored time may not.
-std::string record_time(std::chrono::sys_time<std::chrono::milliseconds> time);
 
 // `members` is JSON, as in `"a":1,"b":2`. The other texts need no escapes. Throws if the record is too long.
 std::string write_record(std::uint64_t seq, std::string_view time, std::string_view run, std::string_view type,

@@ -11,6 +11,7 @@
 #include "audit/encoding/encoding.h"
 #include "audit/encoding/sodium.h"
 #include "audit/note/key_chain.h"
+#include "audit/record/moment.h"
 #include "audit/record/notices.h"
 #include "audit/record/record.h"
 #include "audit/store/damaged.h"
@@ -121,8 +122,7 @@ std::uint64_t LogWriter::Batch::add(std::string_view type, std::string_view memb
 
 std::uint64_t LogWriter::Batch::append(std::string_view run, std::string_view type, std::string_view members) {
   const std::uint64_t seq = tree_.size();
-  if (time_.empty())
-    time_ = record_time(std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()));
+  if (time_.empty()) time_ = record_time(moment_now());
   const std::string& record = added_.records.emplace_back(write_record(seq, time_, run, type, members));
   added_.hashes.push_back(append_leaf(tree_, record));
   needs_store_ = needs_store_ || type == start_type || type == end_type;

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "audit/record/moment.h"
 #include "audit/record/record.h"
 
 namespace postern::audit {

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "audit/record/moment.h"
 #include "gateway/approvals/holding.h"
 #include "gateway/approvals/signing/hub_keys.h"
 #include "gateway/hub/client/approval_desk.h"
@@ -65,7 +66,7 @@ ControlReply Holding::take_answer(const ControlCaller& caller, const ControlCall
                         .from_owner = caller.is_owner,
                         .name = caller.name.empty() ? fmt::format("uid {}", caller.uid) : caller.name,
                         .reason = call.reason,
-                        .at = moment_now()};
+                        .at = audit::moment_now()};
   ApprovalRecord::Answered record{
       .approves = answer.approves, .uid = caller.uid, .user = caller.name, .reason = call.reason};
   if (!call.signature.empty() && request->terms.needs_signature()) {

@@ -7,6 +7,7 @@
 
 #include "audit/approval/signed_text.h"
 #include "audit/encoding/sodium.h"
+#include "audit/record/moment.h"
 #include "gateway/approvals/view/portrait.h"
 #include "gateway/hub/client/approval_desk.h"
 #include "grammar/text/text.h"
@@ -34,8 +35,6 @@ std::vector<policy::Quorum> quorums_of(const Terms& terms) {
 
 }  // namespace
 
-Ledger::Moment moment_now() { return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()); }
-
 Refusal denial_of(const Attempt& attempt, const Ledger::Answer& denial) {
   const std::string reason = denial.reason.empty() ? "" : ": " + denial.reason;
   return attempt.refusal(grammar::printable(fmt::format("denied by {}{}", denial.name, reason)),
@@ -46,7 +45,7 @@ Holding::Holding(Gate& gate, Recorder& recorder, const GateOptions& options)
     : gate_(gate),
       recorder_(recorder),
       options_(options),
-      ledger_(moment_now, options.max_requests),
+      ledger_(audit::moment_now, options.max_requests),
       notifier_(options),
       worker_([this] { return advance(); }) {
   connect_to_hub();
@@ -121,7 +120,7 @@ void Holding::begin(const SharedAttempt& attempt) {
           [this](const ControlCaller& caller) { return may_call(caller); },
           [this](const ControlCaller& caller, const ControlCall& call) { return serve(caller, call); });
     }
-    if (!attempt->deadline) attempt->deadline = moment_now() + hold_time(*particulars.rulebook, options_.hold);
+    if (!attempt->deadline) attempt->deadline = audit::moment_now() + hold_time(*particulars.rulebook, options_.hold);
   } catch (const std::exception& error) {
     obstacle = failure_of(*attempt, error);
   }
@@ -166,7 +165,7 @@ void Holding::open(const Attempt& attempt, const Ledger::Request& request) {
   if (desk_) view.link = desk_->link_to(view.id);
   const ApprovalRecord::Requested requested{audit::action_digest(view.record), quorums_of(request.terms),
                                             request.expires};
-  ApprovalRecord record{view.id, request.id, moment_now(), requested};
+  ApprovalRecord record{view.id, request.id, audit::moment_now(), requested};
   ++unpublished_;
   recorder_.append(std::move(record), [this, view = std::move(view)](const Recorded& recorded) {
     worker_.post([this, view, recorded] { publish(view, recorded); });
@@ -197,8 +196,8 @@ Worker::Alarm Holding::advance() {
   }
   call_rounds_for_overdue();
   // A deadline in some far century would overflow the clock.
-  const std::optional<Ledger::Moment> next = ledger_.next_lapse();
-  return next ? Worker::Alarm(std::min(*next, moment_now() + std::chrono::hours(1))) : std::nullopt;
+  const std::optional<audit::Moment> next = ledger_.next_lapse();
+  return next ? Worker::Alarm(std::min(*next, audit::moment_now() + std::chrono::hours(1))) : std::nullopt;
 }
 
 // The attempt leaves the ledger, one way or another.
@@ -266,7 +265,7 @@ void Holding::end(const Ledger::Request& request, const std::string& cause) {
   const std::string id = short_id(recorder_.run_id(), request.id);
   views_.erase(request.id);
   if (desk_) desk_->report(request.id, hub::RequestState::expired);
-  recorder_.append_later(ApprovalRecord{id, request.id, moment_now(), ApprovalRecord::Expired{cause}});
+  recorder_.append_later(ApprovalRecord{id, request.id, audit::moment_now(), ApprovalRecord::Expired{cause}});
   for (const auto& [waiter, deadline] : request.waiting) {
     const SharedAttempt attempt = release(waiter).attempt;
     refuse(attempt, attempt->refusal(fmt::format("request {} for approval expired: {}", id, cause), ask_again));

@@ -110,7 +110,6 @@ class Holding {
   Worker worker_;  // Last, so that it stops first.
 };
 
-Ledger::Moment moment_now();
 Refusal denial_of(const Attempt& attempt, const Ledger::Answer& denial);
 
 }  // namespace postern::gateway

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include "audit/record/moment.h"
 #include "gateway/approvals/holding.h"
 #include "gateway/approvals/signing/hub_keys.h"
 #include "gateway/hub/client/approval_desk.h"
@@ -99,7 +100,7 @@ void Holding::take_hub_answer(const hub::HubAnswer& given) {
                         .from_owner = !given.approves,
                         .name = given.person,
                         .reason = given.reason.substr(0, max_reason_bytes),
-                        .at = given.approves ? moment_now() - given.age : moment_now()};
+                        .at = given.approves ? audit::moment_now() - given.age : audit::moment_now()};
   ApprovalRecord::Answered record{
       .approves = given.approves, .reason = answer.reason, .approver = given.person, .is_from_hub = true};
   std::string error;

@@ -1,13 +1,13 @@
 // What approvals put in the log.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "audit/record/moment.h"
 #include "policy/ir/rule.h"
 
 namespace postern::gateway {
@@ -35,12 +35,10 @@ struct HeldAction {
 };
 
 struct ApprovalRecord {
-  using Moment = std::chrono::sys_time<std::chrono::milliseconds>;
-
   struct Requested {
     std::string action_digest;
     std::vector<policy::Quorum> needs;
-    Moment expires;
+    audit::Moment expires;
   };
   struct Answered {
     bool approves = false;
@@ -61,7 +59,7 @@ struct ApprovalRecord {
 
   std::string id;
   std::uint64_t decision = 0;  // The one that opened the request.
-  Moment at;
+  audit::Moment at;
   std::variant<Requested, Answered, Used, Expired> event;
 };
 

@@ -9,7 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "gateway/evidence/lenient.h"
-#include "gateway/hooks/agents/json_check.h"
+#include "gateway/json/json_check.h"
 #include "grammar/text/text.h"
 
 namespace postern::gateway::mcp {
@@ -128,7 +128,7 @@ Incoming read_request(const std::string& id, const std::string& method, const Js
 Incoming read_message(std::string_view line) {
   if (line.find_first_not_of(" \t\r") == std::string_view::npos) return {};
   if (const std::optional<std::string> problem = find_json_problem(line)) {
-    return invalid("null", rpc_error::parse, "the message cannot be read: " + grammar::printable(*problem));
+    return invalid("", rpc_error::parse, "the message cannot be read: " + grammar::printable(*problem));
   }
   const Json message = Json::parse(line);
   const Json& method = member(message, "method");
@@ -141,13 +141,15 @@ Incoming read_message(std::string_view line) {
   const Json& id = member(message, "id");
   const bool has_id = (id.is_string() || id.is_number()) && dumped(id).size() <= max_id_bytes;
   if (!has_id || !method.is_string() || member(message, "jsonrpc") != "2.0") {
-    return invalid(has_id ? dumped(id) : "null", rpc_error::invalid_request, "it is not a request of JSON-RPC 2.0");
+    return invalid(has_id ? dumped(id) : "", rpc_error::invalid_request, "it is not a request of JSON-RPC 2.0");
   }
   return read_request(dumped(id), method.get<std::string>(), params);
 }
 
 std::string reply(const std::string& id, std::string_view kind, const Json& body) {
-  return fmt::format("{{\"jsonrpc\":\"2.0\",\"id\":{},\"{}\":{}}}\n", id, kind, dumped(body));
+  // Unlike JSON-RPC, MCP has no null id, and its clients throw away an error that has one.
+  const std::string named = id.empty() ? "" : fmt::format("\"id\":{},", id);
+  return fmt::format("{{\"jsonrpc\":\"2.0\",{}\"{}\":{}}}\n", named, kind, dumped(body));
 }
 
 Json schema_of(const Parameter& parameter) {
@@ -192,7 +194,7 @@ std::optional<Incoming> LineReader::next() {
   }
   Incoming incoming;
   if (!std::exchange(is_dropping_, !is_whole)) {
-    incoming = is_too_long ? invalid("null", rpc_error::invalid_request, "the message is past the limit of 16 MiB")
+    incoming = is_too_long ? invalid("", rpc_error::invalid_request, "the message is past the limit of 16 MiB")
                            : read_message(std::string_view(buffer_).substr(0, end));
   }
   buffer_.erase(0, is_whole ? end + 1 : end);

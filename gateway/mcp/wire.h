@@ -32,7 +32,7 @@ struct Incoming {
   enum class Kind { ignored, invalid, initialize, ping, list_tools, call_tool, cancel };
 
   Kind kind = Kind::ignored;
-  std::string id = "null";  // As JSON. For `cancel`, that of the request to be cancelled.
+  std::string id;  // As JSON, or empty. For `cancel`, that of the request to be cancelled.
   std::string protocol_version;
   ToolRequest call;
   int error = 0;  // These two are for `invalid`.

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "audit/record/as_json.h"
+#include "audit/encoding/as_json.h"
 #include "gateway/replay/stored.h"
 #include "policy/learn/learner.h"
 #include "policy/learn/observe.h"

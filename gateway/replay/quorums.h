@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "audit/record/moment.h"
 #include "gateway/replay/logged_policies.h"
 #include "gateway/replay/stored.h"
 
@@ -55,7 +56,7 @@ class RunApprovals {
   struct Approval {
     std::optional<std::uint64_t> uid;  // Nothing if it came from a hub.
     std::optional<std::string> key;
-    Moment at;
+    audit::Moment at;
     std::string approver;  // With the next two, for a passkey: only a policy can tell its key.
     std::string signature;
     std::string text;
@@ -67,7 +68,7 @@ class RunApprovals {
   };
   struct Use {
     Request request;
-    Moment at;
+    audit::Moment at;
     bool has_acted = false;
     std::set<std::string> subjects;  // Of the decisions that it covers.
     std::string hub_signer;          // On a gate of a hub: one of its approvers who could approve, and did.

@@ -8,7 +8,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "audit/record/as_json.h"
+#include "audit/encoding/as_json.h"
 #include "audit/record/record.h"
 #include "gateway/evidence/lenient.h"
 #include "gateway/evidence/summary.h"

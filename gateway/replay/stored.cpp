@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "audit/encoding/encoding.h"
+#include "audit/record/moment.h"
 #include "audit/record/record.h"
 #include "policy/ir/names.h"
 
@@ -55,13 +56,10 @@ std::string stored_text(const Json& value) {
   return value.is_string() ? value.get<std::string>() : audit::from_base64(value.at("b64").get<std::string>()).value();
 }
 
-Moment stored_moment(const Json& value) {
-  const std::string text = value;
-  const std::size_t dot = text.find('.');
-  const Moment moment =
-      policy::parse_time(text.substr(0, dot) + 'Z') + Moment::duration(std::stoi(text.substr(dot + 1)));
-  if (audit::record_time(moment) != text) throw std::runtime_error("a time in it is malformed");
-  return moment;
+audit::Moment stored_moment(const Json& value) {
+  const std::optional<audit::Moment> moment = audit::read_record_time(value.get<std::string>());
+  if (!moment) throw std::runtime_error("a time in it is malformed");
+  return *moment;
 }
 
 policy::Action stored_action(const Json& action) {

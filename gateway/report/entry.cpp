@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "audit/record/as_json.h"
+#include "audit/encoding/as_json.h"
 #include "audit/record/record.h"
 #include "gateway/evidence/lenient.h"
 

@@ -6,9 +6,10 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
+#include "audit/encoding/as_json.h"
 #include "audit/note/checkpoint.h"
 #include "audit/note/proof_file.h"
-#include "audit/record/as_json.h"
+#include "audit/record/moment.h"
 #include "audit/record/record.h"
 #include "audit/tree/tree.h"
 #include "tests/audit/scratch.h"

@@ -77,6 +77,17 @@ def test_it_keeps_the_rest_and_is_added_once(world, agent):
     assert json.dumps(dict(list(after.items())[:3])) == json.dumps(settings)
 
 
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_a_renamed_binary_knows_its_own_entry_and_no_other(world, agent):
+    world.binary = shutil.copy(world.binary, world.mkdir("bin") / "gate")
+    theirs = {"command": f"audit && {world.binary} hook {agent} || exit 2"}
+    path = world.write(world.home / FILES[agent], json.dumps({"hooks": {EVENTS[agent]: [{"hooks": [theirs]}]}}))
+    install(world, agent)
+    install(world, agent, "--timeout", "5")
+    kept, ours = entries(path, agent)
+    assert kept == theirs and "--timeout 5" in ours["command"]
+
+
 def test_cursor_judges_a_shell_call_once_where_it_can_ask(world):
     world.policy('ask exec "make"')
     install(world, "cursor")

@@ -151,6 +151,17 @@ def approved(records):
     return next(record for record in records if record.get("event") == "approved")
 
 
+def test_a_copied_passkey_shows_by_its_counter(hub, world, origin, people):
+    bob = people[1]
+    assert bob.sign_in(counter=5).ok
+    client = post(gate(hub, world, origin, *LONG))
+    request = await_request(bob)
+    refused = approve(bob, request["id"], bob.passkey.sign(request["approve_text"], counter=5))
+    assert refused.status_code == 403 and "counter went back" in refused.text and origin.requests == []
+    assert approve(bob, request["id"], bob.passkey.sign(request["approve_text"], counter=7)).ok
+    assert status(client) == 200 and not bob.sign_in(counter=6).ok
+
+
 def test_replay_wants_another_persons_signature_also_without_by(hub, world, people):
     ann, bob, _ = people
     hub.publish("ask exec touch")

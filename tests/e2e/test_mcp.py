@@ -357,8 +357,8 @@ def test_lines_that_no_client_library_would_send(world):
     result = world.postern("mcp", input="\r\n".join(lines))
     replies = [json.loads(line) for line in result.stdout.splitlines()]
     assert (result.returncode, result.stderr) == (0, "")
-    assert [(reply["id"], reply.get("error", {}).get("code")) for reply in replies] == [
-        (1, None), (None, -32700), (None, -32700), (2, -32600), (None, -32700), (None, -32600), (3, -32601),
+    assert [(reply.get("id", "-"), reply.get("error", {}).get("code")) for reply in replies] == [
+        (1, None), ("-", -32700), ("-", -32700), (2, -32600), ("-", -32700), ("-", -32600), (3, -32601),
         ("4", None), (5, None)]
     assert [replies[i]["result"]["protocolVersion"] for i in (0, -2)] == ["2024-11-05", "2025-11-25"]
     assert replies[-1]["result"]["structuredContent"]["stdout"] == "last\n"

@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "audit/record/as_json.h"
+#include "audit/encoding/as_json.h"
 #include "audit/tree/hash.h"
 
 namespace postern::gateway {

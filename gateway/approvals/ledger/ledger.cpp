@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "audit/record/moment.h"
+
 namespace postern::gateway {
 
 bool Ledger::Request::is_approved() const {
@@ -14,7 +16,7 @@ bool Ledger::Request::is_approved() const {
 }
 
 Ledger::Arrival Ledger::arrive(Attempt attempt) {
-  const Moment now = clock_();
+  const audit::Moment now = clock_();
   std::size_t waiting = 0;
   Request* same = nullptr;
   for (auto& [id, request] : requests_) {
@@ -26,13 +28,13 @@ Ledger::Arrival Ledger::arrive(Attempt attempt) {
     requests_.erase(arrival.request);
     return arrival;
   }
-  const Moment deadline = waiting < limit_ ? attempt.deadline : now;
+  const audit::Moment deadline = waiting < limit_ ? attempt.deadline : now;
   if (same != nullptr) {
     same->waiting.emplace(attempt.id, deadline);
     return {Arrival::Kind::joined, same->id};
   }
   if (requests_.size() >= limit_) return {Arrival::Kind::too_many};
-  const Moment expires = std::max(attempt.deadline, now) + attempt.terms.expiry;
+  const audit::Moment expires = std::max(attempt.deadline, now) + attempt.terms.expiry;
   requests_[attempt.id] = {.id = attempt.id,
                            .content = std::move(attempt.content),
                            .terms = std::move(attempt.terms),
@@ -80,7 +82,7 @@ std::vector<Ledger::Id> Ledger::answer(Id id, const Answer& answer) {
   if (objection(id, answer)) return {};
   Request& request = requests_.at(id);
   // The oldest answer starts the time, so that no approval is older than the expiry when it is used.
-  const Moment lapses = answer.at + request.terms.expiry;
+  const audit::Moment lapses = answer.at + request.terms.expiry;
   request.expires = request.approvals.empty() ? lapses : std::min(request.expires, lapses);
   if (answer.approves) {
     request.approvals.push_back(answer);
@@ -95,7 +97,7 @@ std::vector<Ledger::Id> Ledger::answer(Id id, const Answer& answer) {
 }
 
 std::optional<Ledger::Waiter> Ledger::next_turn() const {
-  const Moment now = clock_();
+  const audit::Moment now = clock_();
   for (const auto& [id, request] : requests_) {
     if (request.is_approved() && now < request.expires && !request.waiting.empty()) {
       return Waiter{id, request.waiting.rbegin()->first};
@@ -105,7 +107,7 @@ std::optional<Ledger::Waiter> Ledger::next_turn() const {
 }
 
 std::optional<Ledger::Use> Ledger::use(Waiter waiter, const Terms& terms) {
-  const Moment now = clock_();
+  const audit::Moment now = clock_();
   const auto found = requests_.find(waiter.request);
   if (found == requests_.end()) return std::nullopt;
   Request& request = found->second;
@@ -115,7 +117,7 @@ std::optional<Ledger::Use> Ledger::use(Waiter waiter, const Terms& terms) {
 }
 
 Ledger::Lapsed Ledger::lapse() {
-  const Moment now = clock_();
+  const audit::Moment now = clock_();
   Lapsed lapsed;
   for (auto place = requests_.begin(); place != requests_.end();) {
     Request& request = place->second;
@@ -134,9 +136,9 @@ Ledger::Lapsed Ledger::lapse() {
   return lapsed;
 }
 
-std::optional<Ledger::Moment> Ledger::next_lapse() const {
+std::optional<audit::Moment> Ledger::next_lapse() const {
   if (requests_.empty()) return std::nullopt;
-  Moment next = Moment::max();
+  audit::Moment next = audit::Moment::max();
   for (const auto& [id, request] : requests_) {
     next = std::min(next, request.expires);
     for (const auto& [attempt, deadline] : request.waiting) next = std::min(next, deadline);

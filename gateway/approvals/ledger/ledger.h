@@ -4,7 +4,6 @@
 // outlives the run, so a crash can lose an approval and never repeat one.
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -13,13 +12,13 @@
 #include <string>
 #include <vector>
 
+#include "audit/record/moment.h"
 #include "gateway/approvals/ledger/terms.h"
 
 namespace postern::gateway {
 
 class Ledger {
  public:
-  using Moment = std::chrono::sys_time<std::chrono::milliseconds>;
   // Never used again, and higher for a later attempt. A request has the id of the attempt that opened it.
   using Id = std::uint64_t;
 
@@ -27,7 +26,7 @@ class Ledger {
     Id id = 0;
     std::string content;  // The same for an action and its retries.
     Terms terms;
-    Moment deadline;  // When it stops waiting.
+    audit::Moment deadline;  // When it stops waiting.
   };
 
   struct Answer {
@@ -36,7 +35,7 @@ class Ledger {
     std::string key;  // Whose signature on it was found valid, as `identity_of` gives it. Empty if it has none.
     std::string name;
     std::string reason;
-    Moment at;
+    audit::Moment at;
     std::string hub_key;  // Which of their keys a hub's person signed with.
   };
 
@@ -44,10 +43,10 @@ class Ledger {
     Id id = 0;
     std::string content;
     Terms terms;
-    Moment expires;
+    audit::Moment expires;
     std::vector<Answer> approvals;
-    std::optional<Answer> denial;  // It is kept until an attempt has been told.
-    std::map<Id, Moment> waiting;  // Attempts, with their deadlines.
+    std::optional<Answer> denial;         // It is kept until an attempt has been told.
+    std::map<Id, audit::Moment> waiting;  // Attempts, with their deadlines.
 
     bool is_approved() const;
   };
@@ -66,7 +65,7 @@ class Ledger {
 
   struct Use {
     Request request;  // Its `waiting` are those that came too late.
-    Moment at;
+    audit::Moment at;
   };
 
   struct Lapsed {
@@ -75,7 +74,7 @@ class Ledger {
   };
 
   // `limit` caps the requests, and also the attempts that wait. Past the second cap, a retry gives up at once.
-  Ledger(std::function<Moment()> clock, std::size_t limit) : clock_(std::move(clock)), limit_(limit) {}
+  Ledger(std::function<audit::Moment()> clock, std::size_t limit) : clock_(std::move(clock)), limit_(limit) {}
 
   Arrival arrive(Attempt attempt);
   // The attempt no longer waits. Its request stays.
@@ -93,7 +92,7 @@ class Ledger {
 
   // Takes out what has run out of time.
   Lapsed lapse();
-  std::optional<Moment> next_lapse() const;
+  std::optional<audit::Moment> next_lapse() const;
   // Takes a request out, whatever its state.
   std::optional<Request> remove(Id request);
 
@@ -102,7 +101,7 @@ class Ledger {
   const std::map<Id, Request>& requests() const { return requests_; }
 
  private:
-  std::function<Moment()> clock_;
+  std::function<audit::Moment()> clock_;
   std::size_t limit_;
   std::map<Id, Request> requests_;  // Few enough to search one by one.
 };

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "audit/record/moment.h"
 #include "gateway/approvals/view/masking.h"
 #include "gateway/evidence/secret_fields.h"
 #include "grammar/text/text.h"
@@ -92,7 +93,7 @@ RequestView portray(const Attempt& attempt) {
                    .action = shown(showing.headline),
                    .body = lines_of(showing.body),
                    .cause = refusal_of(first).value().cause,
-                   .requested = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()),
+                   .requested = audit::moment_now(),
                    .needs = attempt.terms.needs,
                    .can_be_met = attempt.terms.can_be_met(),
                    .needs_hub_approver = attempt.terms.needs_hub_approver};

@@ -5,6 +5,7 @@
 
 #include "audit/approval/signed_text.h"
 #include "audit/encoding/encoding.h"
+#include "audit/record/moment.h"
 #include "audit/tree/hash.h"
 #include "grammar/text/text.h"
 
@@ -14,7 +15,7 @@ namespace {
 using Json = nlohmann::json;
 
 std::chrono::seconds time_left(const RequestView& view) {
-  const auto now = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
+  const auto now = audit::moment_now();
   return std::chrono::ceil<std::chrono::seconds>(std::max(view.expires, now) - now);
 }
 
@@ -24,8 +25,8 @@ std::string text_from(const Json& json, const char* name) {
   return json.at(name).is_null() ? "" : json.at(name).get<std::string>();
 }
 
-RequestView::Moment moment_from(const Json& json, const char* name) {
-  return RequestView::Moment(std::chrono::milliseconds(json.at(name).get<std::int64_t>()));
+audit::Moment moment_from(const Json& json, const char* name) {
+  return audit::Moment(std::chrono::milliseconds(json.at(name).get<std::int64_t>()));
 }
 
 Json need_json(const Need& need) {

@@ -1,7 +1,6 @@
 // A request for approval as people see it.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -9,14 +8,13 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include "audit/record/moment.h"
 #include "gateway/approvals/ledger/terms.h"
 
 namespace postern::gateway {
 
 // Secrets are masked and texts are escaped, but one from another process is not trusted for that.
 struct RequestView {
-  using Moment = std::chrono::sys_time<std::chrono::milliseconds>;
-
   struct Rule {
     std::string name;
     std::string file;
@@ -38,8 +36,8 @@ struct RequestView {
   std::string agent;
   std::string user;
   std::string requester;
-  Moment requested;
-  Moment expires;
+  audit::Moment requested;
+  audit::Moment expires;
 
   std::vector<Need> needs;
   bool can_be_met = true;

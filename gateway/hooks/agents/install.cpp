@@ -6,8 +6,8 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "gateway/hooks/agents/json_check.h"
 #include "gateway/hooks/agents/tool_text.h"
+#include "gateway/json/json_check.h"
 #include "gateway/os/replace_file.h"
 #include "policy/load/files.h"
 
@@ -84,7 +84,7 @@ class Installer {
     if (words == std::string::npos || !command.ends_with(or_block)) return false;
     const std::string program = command.substr(0, words);
     return program.ends_with("/postern") || program.ends_with("/postern'") ||
-           program.ends_with(shell_words({installation_.command.front()}));
+           command_text("").starts_with(command.substr(0, words + 1));
   }
 
   bool update(Json& entries, const Json& ours) const {

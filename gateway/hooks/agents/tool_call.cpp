@@ -7,8 +7,8 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "gateway/hooks/agents/json_check.h"
 #include "gateway/hooks/agents/tool_text.h"
+#include "gateway/json/json_check.h"
 #include "grammar/text/text.h"
 
 namespace postern::gateway {

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "audit/record/moment.h"
 #include "gateway/hub/client/errand.h"
 
 namespace postern::gateway::hub {
@@ -23,8 +24,8 @@ std::string written(const nlohmann::json& json) {
   return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
-std::int64_t seconds_until(RequestView::Moment moment) {
-  const auto now = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
+std::int64_t seconds_until(audit::Moment moment) {
+  const auto now = audit::moment_now();
   return std::chrono::ceil<std::chrono::seconds>(std::max(moment, now) - now).count();
 }
 
@@ -67,7 +68,7 @@ bool ApprovalDesk::open(const RequestView& view) {
 }
 
 void ApprovalDesk::report(std::uint64_t decision, RequestState state, std::vector<std::string> approved_by,
-                          RequestView::Moment expires) {
+                          audit::Moment expires) {
   const std::scoped_lock lock(mutex_);
   if (!open_.contains(decision)) return;
   Unsent& unsent = outbox_[decision];

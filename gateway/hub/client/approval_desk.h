@@ -13,6 +13,7 @@
 #include <string>
 #include <vector>
 
+#include "audit/record/moment.h"
 #include "gateway/evidence/approval_records.h"
 #include "gateway/hub/client/enrolment.h"
 #include "gateway/hub/protocol/approvals.h"
@@ -49,7 +50,7 @@ class ApprovalDesk {
   // False if the request is too large for the hub.
   bool open(const RequestView& view);
   void report(std::uint64_t decision, RequestState state, std::vector<std::string> approved_by = {},
-              RequestView::Moment expires = {});
+              audit::Moment expires = {});
 
   // Has a round begin soon, and returns its number.
   std::uint64_t call_round();
@@ -61,7 +62,7 @@ class ApprovalDesk {
     std::optional<RequestView> view;
     std::size_t view_bytes = 0;
     std::optional<Progress> progress;
-    RequestView::Moment expires;
+    audit::Moment expires;
   };
   using Outbox = std::map<std::uint64_t, Unsent>;
 

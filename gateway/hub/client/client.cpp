@@ -3,14 +3,14 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "audit/encoding/as_json.h"
 #include "audit/encoding/encoding.h"
 #include "audit/encoding/sodium.h"
-#include "audit/record/as_json.h"
 #include "audit/store/log_reader.h"
-#include "gateway/hooks/agents/json_check.h"
 #include "gateway/hub/client/transport.h"
 #include "gateway/hub/protocol/call.h"
 #include "gateway/hub/protocol/upload.h"
+#include "gateway/json/json_check.h"
 #include "grammar/text/text.h"
 
 namespace postern::gateway::hub {

@@ -5,8 +5,8 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "audit/encoding/as_json.h"
 #include "audit/os/file.h"
-#include "audit/record/as_json.h"
 #include "gateway/hub/client/stored.h"
 #include "gateway/hub/protocol/enrolling.h"
 

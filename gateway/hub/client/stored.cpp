@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "audit/encoding/as_json.h"
 #include "audit/os/file.h"
-#include "audit/record/as_json.h"
 #include "gateway/hub/protocol/call.h"
 #include "grammar/text/text.h"
 

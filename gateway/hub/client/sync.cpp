@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "audit/os/file.h"
+#include "audit/record/moment.h"
 #include "audit/tree/hash.h"
 #include "gateway/hub/protocol/enrolling.h"
 #include "gateway/hub/protocol/layer.h"
@@ -140,7 +141,7 @@ Contact sync(Client& client, std::chrono::milliseconds patience, const std::func
 
 std::chrono::milliseconds until_next_sync(const std::optional<Contact>& contact) {
   if (!contact) return {};
-  const auto now = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
+  const auto now = audit::moment_now();
   const auto left = contact->tried + sync_interval - now;
   return left.count() < 0 || left > sync_interval ? std::chrono::milliseconds() : left;
 }

@@ -5,8 +5,8 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "audit/encoding/as_json.h"
 #include "audit/encoding/encoding.h"
-#include "audit/record/as_json.h"
 
 namespace postern::gateway::hub {
 namespace {

@@ -6,11 +6,11 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "audit/encoding/as_json.h"
 #include "audit/encoding/encoding.h"
 #include "audit/export/export_folder.h"
 #include "audit/note/checkpoint.h"
 #include "audit/note/proof_file.h"
-#include "audit/record/as_json.h"
 
 namespace postern::gateway::hub {
 namespace {

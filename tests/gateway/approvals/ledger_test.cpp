@@ -7,12 +7,14 @@
 
 #include <gmock/gmock.h>
 
+#include "audit/record/moment.h"
+
 namespace postern::gateway {
 namespace {
 
 using namespace std::chrono_literals;
 using Id = Ledger::Id;
-using Moment = Ledger::Moment;
+using audit::Moment;
 
 constexpr std::size_t limit = 4;
 

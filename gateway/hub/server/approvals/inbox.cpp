@@ -143,7 +143,7 @@ void require_approvable(Connection& connection, const json& request, const std::
                         const std::string& signature) {
   if (const std::string objection = request.at("cannot_approve"); !objection.empty()) throw HttpError(403, objection);
   if (request.at("state") != "waiting") throw HttpError(409, "it is approved already");
-  if (!has_signed(connection, handle, signature, request.at("approve_text").get<std::string>())) {
+  if (!accept_signature(connection, handle, signature, request.at("approve_text").get<std::string>())) {
     throw HttpError(403, "an approval must be signed by one of your keys, over this request's `approve_text`");
   }
 }

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "audit/record/moment.h"
 #include "grammar/text/text.h"
 
 namespace postern::gateway::hub {
@@ -57,26 +58,8 @@ std::string text_member(std::string_view object, std::string_view name) {
 
 }  // namespace
 
-std::optional<Moment> read_record_time(std::string_view text) {
-  namespace chrono = std::chrono;
-  constexpr std::string_view form = "0000-00-00T00:00:00.000Z";
-  const auto fits = [](char c, char wanted) { return wanted == '0' ? c >= '0' && c <= '9' : c == wanted; };
-  if (!std::ranges::equal(text, form, fits)) return std::nullopt;
-  const auto number = [&](std::size_t start, std::size_t digits) {
-    int value = 0;
-    for (const char digit : text.substr(start, digits)) value = value * 10 + (digit - '0');
-    return value;
-  };
-  const chrono::year_month_day date = chrono::year(number(0, 4)) / number(5, 2) / number(8, 2);
-  if (!date.ok() || number(0, 4) == 0 || number(11, 2) > 23 || number(14, 2) > 59 || number(17, 2) > 59) {
-    return std::nullopt;
-  }
-  return chrono::sys_days(date) + chrono::hours(number(11, 2)) + chrono::minutes(number(14, 2)) +
-         chrono::seconds(number(17, 2)) + chrono::milliseconds(number(20, 3));
-}
-
 IndexEntry index_entry(std::string_view record, const audit::RecordHead& head) {
-  IndexEntry entry{record, head.seq, read_record_time(head.time), plain(head.run), plain(head.type)};
+  IndexEntry entry{record, head.seq, audit::read_record_time(head.time), plain(head.run), plain(head.type)};
   if (head.type == "decision") {
     entry.verdict = text_member(record, "verdict");
     entry.host = text_member(from_member(record, "action"), "host");

@@ -1,26 +1,21 @@
 // What the hub keeps beside a record so that it can be searched for. Nothing here does I/O.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "audit/record/moment.h"
 #include "audit/record/record.h"
 
 namespace postern::gateway::hub {
-
-using Moment = std::chrono::sys_time<std::chrono::milliseconds>;
-
-// Of 2027-03-31T09:30:00.250Z, and of no other form.
-std::optional<Moment> read_record_time(std::string_view text);
 
 // Each text is short and safe to print. One that the record does not have is empty.
 struct IndexEntry {
   std::string_view record;
   std::uint64_t seq = 0;
-  std::optional<Moment> time;
+  std::optional<audit::Moment> time;
   std::string run;
   std::string type;
   std::string verdict;

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "audit/record/moment.h"
+
 namespace postern::gateway::hub {
 namespace {
 
@@ -17,7 +19,7 @@ class BinaryRows {
     big_endian(sizeof value, 4);
     big_endian(value, sizeof value);
   }
-  void time(Moment moment) {
+  void time(audit::Moment moment) {
     constexpr std::chrono::sys_days epoch = std::chrono::year(2000) / 1 / 1;
     number(std::chrono::microseconds(moment - epoch).count());
   }
@@ -42,7 +44,8 @@ class BinaryRows {
 
 }  // namespace
 
-void add_record_rows(Connection& connection, std::int64_t log, std::span<const IndexEntry> entries, Moment arrival) {
+void add_record_rows(Connection& connection, std::int64_t log, std::span<const IndexEntry> entries,
+                     audit::Moment arrival) {
   if (entries.empty()) return;
   BinaryRows rows;
   for (const IndexEntry& entry : entries) {

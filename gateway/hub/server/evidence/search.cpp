@@ -7,12 +7,12 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "audit/encoding/encoding.h"
-#include "audit/record/as_json.h"
+#include "audit/encoding/as_json.h"
+#include "audit/record/moment.h"
 #include "gateway/evidence/summary.h"
-#include "gateway/hub/server/evidence/index_entry.h"
 #include "gateway/hub/server/evidence/paging.h"
 #include "gateway/hub/server/evidence/routes.h"
+#include "gateway/hub/server/evidence/search_cursor.h"
 #include "grammar/text/text.h"
 
 namespace postern::gateway::hub {
@@ -36,7 +36,7 @@ std::optional<std::string> time_filter(const Request& request, std::string_view 
   if (!given) return std::nullopt;
   const std::string seconds = given->ends_with('Z') ? given->substr(0, given->size() - 1) : "";
   for (const std::string& time : {*given, *given + "T00:00:00.000Z", seconds + ".000Z"}) {
-    if (read_record_time(time)) return time;
+    if (audit::read_record_time(time)) return time;
   }
   throw HttpError(400,
                   fmt::format("`{}` must be a date or a time in UTC, as in 2027-03-31 or 2027-03-31T09:30:00Z", name));
@@ -80,16 +80,12 @@ void add_filters(Conditions& where, const Request& request) {
   }
 }
 
-// A cursor is TIME_LOG_SEQ, of the last record that was shown.
-void add_cursor(Conditions& where, std::string_view cursor, bool is_one_log) {
-  const std::string_view time = audit::take_until(cursor, '_').value_or("");
-  const auto log = audit::from_decimal(audit::take_until(cursor, '_').value_or(""));
-  const auto seq = audit::from_decimal(cursor);
-  if (!read_record_time(time) || !log || !seq || *log > INT64_MAX || *seq > INT64_MAX) {
-    throw HttpError(400, "`after` must be the `next` of an earlier page");
-  }
-  if (is_one_log) return where.add("seq < ?", {*seq});
-  where.add("time <= ? AND (time, log_id, seq) < (?, ?, ?)", {time, time, *log, *seq});
+void add_cursor(Conditions& where, std::string_view text, bool is_one_log) {
+  const std::optional<SearchCursor> cursor = SearchCursor::parse(text);
+  if (!cursor) throw HttpError(400, "`after` must be the `next` of an earlier page");
+  const auto& [time, log, seq] = *cursor;
+  if (is_one_log) return where.add("seq < ?", {seq});
+  where.add("time <= ? AND (time, log_id, seq) < (?, ?, ?)", {time, time, log, seq});
 }
 
 Rows run_search(Database& database, const std::string& sql, const Parameters& parameters) try {
@@ -136,7 +132,7 @@ Response search(const Request& request, Hub& hub) {
   Json page{{"records", Json::array()}, {"next", nullptr}};
   for (const Row& row : rows) page["records"].push_back(found_record(row));
   if (std::ssize(rows) == limit) {
-    page["next"] = fmt::format("{}_{}_{}", rows.back().text(4), rows.back().number(2), rows.back().number(3));
+    page["next"] = SearchCursor{rows.back().text(4), rows.back().number(2), rows.back().number(3)}.text();
   }
   return json_response(page);
 }

@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "audit/export/export_folder.h"
+#include "audit/record/moment.h"
 #include "gateway/hub/server/evidence/alarm_kind.h"
 #include "gateway/hub/server/evidence/alarms.h"
 #include "gateway/hub/server/evidence/intake.h"
@@ -25,7 +26,7 @@ struct LockedLog {
   std::int64_t id = 0;
   HeldLog held;
   std::size_t gaps_bytes = 0;
-  Moment now;  // By the database's clock, which all replicas share.
+  audit::Moment now;  // By the database's clock, which all replicas share.
 };
 
 audit::Frontier tree_of(std::uint64_t size, std::string_view peaks) {
@@ -61,7 +62,7 @@ LockedLog lock_log(Connection& connection, const CallingGate& gate) {
           .held = {audit::VerifierKey::parse(row->text(1)), row->text(2), tree_of(row->number(3), row->bytes(4)),
                    static_cast<std::uint64_t>(row->number(5))},
           .gaps_bytes = static_cast<std::size_t>(row->number(6)),
-          .now = Moment(std::chrono::milliseconds(row->number(7)))};
+          .now = audit::Moment(std::chrono::milliseconds(row->number(7)))};
 }
 
 Intake checked(const HeldLog& held, const Upload& upload, const CallingGate& gate) try {

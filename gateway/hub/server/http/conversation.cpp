@@ -5,9 +5,9 @@
 
 #include <fmt/core.h>
 
+#include "gateway/hub/server/http/headers.h"
 #include "gateway/hub/server/log.h"
 #include "gateway/proxy/wire/failure.h"
-#include "grammar/text/text.h"
 
 namespace postern::gateway::hub {
 namespace {
@@ -157,25 +157,11 @@ void Conversation::accept_head() {
 }
 
 std::string Conversation::client_address() const {
-  const auto is_proxy = [this](const policy::IpAddress& address) {
-    return std::ranges::any_of(site_.proxies, [&](const policy::IpRange& range) { return range.contains(address); });
-  };
-  if (!site_.proxies.empty() && !site_.tls && !is_proxy(peer_) && route_->path != "/healthz" &&
+  if (!site_.proxies.empty() && !site_.tls && !is_among(site_.proxies, peer_) && route_->path != "/healthz" &&
       route_->path != "/metrics") {
     throw HttpError(403, "this hub is reached only through " + site_.hub.url);
   }
-  std::vector<std::string_view> hops;
-  for (const Header& header : request_.head.headers) {
-    if (header.is("x-forwarded-for")) std::ranges::copy(grammar::split(header.value, ", "), std::back_inserter(hops));
-  }
-  // Each proxy adds its client at the end. What comes before the first stranger is that stranger's own word.
-  policy::IpAddress client = peer_;
-  for (; is_proxy(client) && !hops.empty(); hops.pop_back()) {
-    const std::optional<policy::IpAddress> named = policy::IpAddress::parse(hops.back());
-    if (!named) break;
-    client = *named;
-  }
-  return client.text();
+  return client_behind(site_.proxies, peer_, request_.head).text();
 }
 
 void Conversation::respond(Response response) {

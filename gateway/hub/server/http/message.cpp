@@ -6,9 +6,9 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "audit/encoding/as_json.h"
 #include "audit/encoding/encoding.h"
-#include "audit/record/as_json.h"
-#include "gateway/hooks/agents/json_check.h"
+#include "gateway/json/json_check.h"
 
 namespace postern::gateway::hub {
 namespace {

@@ -1,7 +1,5 @@
 #include "gateway/hub/server/people/keys.h"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
@@ -38,13 +36,24 @@ std::int64_t add_key(Connection& connection, std::string_view handle, std::strin
 
 }  // namespace
 
-bool has_signed(Connection& connection, std::string_view handle, std::string_view signature, std::string_view message) {
+void advance_counter(Connection& connection, std::int64_t key_id, std::uint32_t counter) {
+  // A passkey that is shared between devices always counts 0.
+  const auto advanced = connection.execute(
+      "UPDATE person_keys SET passkey_counter = $2 WHERE id = $1 AND (passkey_counter < $2 OR passkey_counter = 0)",
+      {key_id, counter});
+  if (advanced == 0) throw HttpError(403, "this passkey's counter went back, so it may have been copied; use another");
+}
+
+bool accept_signature(Connection& connection, std::string_view handle, std::string_view signature,
+                      std::string_view message) {
   const auto ssh_key = audit::ssh_signer(signature, audit::signature_namespace, message);
-  const Rows keys = connection.query("SELECT key FROM person_keys WHERE handle = $1", {handle});
-  return std::ranges::any_of(keys, [&](const Row& row) {
-    const std::string key = row.text(0);
-    return key == ssh_key || verify_passkey(key, signature, message).has_value();
-  });
+  for (const Row& row : connection.query("SELECT id, key FROM person_keys WHERE handle = $1", {handle})) {
+    const std::string key = row.text(1);
+    const std::optional<std::uint32_t> counter = verify_passkey(key, signature, message);
+    if (counter) advance_counter(connection, row.number(0), *counter);
+    if (counter || key == ssh_key) return true;
+  }
+  return false;
 }
 
 std::vector<std::string> passkey_ids(Database& database, std::string_view handle) {

@@ -13,8 +13,12 @@
 
 namespace postern::gateway::hub {
 
+// Throws HttpError if a passkey's counter has not gone up since its last signature.
+void advance_counter(Connection& connection, std::int64_t key_id, std::uint32_t counter);
 // Whether one of the person's present keys signed `message`. `signature` is a passkey's or `ssh-keygen -Y sign`'s.
-bool has_signed(Connection& connection, std::string_view handle, std::string_view signature, std::string_view message);
+// A passkey's counter is advanced.
+bool accept_signature(Connection& connection, std::string_view handle, std::string_view signature,
+                      std::string_view message);
 
 // In base64.
 std::vector<std::string> passkey_ids(Database& database, std::string_view handle);

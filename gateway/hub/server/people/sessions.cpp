@@ -6,9 +6,9 @@
 #include <nlohmann/json.hpp>
 
 #include "audit/encoding/encoding.h"
+#include "gateway/hub/server/http/headers.h"
 #include "gateway/hub/server/people/roster.h"
 #include "gateway/hub/server/people/secrets.h"
-#include "grammar/text/text.h"
 
 namespace postern::gateway::hub {
 namespace {
@@ -21,15 +21,7 @@ bool has_tls(const Hub& hub) { return hub.url.starts_with("https:"); }
 // With the prefix, browsers let no sibling domain plant the cookie.
 std::string_view cookie_name(const Hub& hub) { return has_tls(hub) ? "__Host-postern_session" : "postern_session"; }
 
-std::string token_of(const Request& request, const Hub& hub) {
-  for (const Header& header : request.head.headers) {
-    if (!header.is("cookie")) continue;
-    for (std::string_view cookie : grammar::split(header.value, "; ")) {
-      if (audit::take_until(cookie, '=') == cookie_name(hub)) return std::string(cookie);
-    }
-  }
-  return {};
-}
+std::string_view token_of(const Request& request, const Hub& hub) { return cookie_in(request.head, cookie_name(hub)); }
 
 std::string csrf_of(std::string_view token) { return audit::to_hex(secret_digest(fmt::format("csrf {}", token))); }
 
@@ -49,7 +41,7 @@ void forget_session(const Request& request, Hub& hub) {
 }  // namespace
 
 std::optional<Session> find_session(const Request& request, Hub& hub) {
-  const std::string token = token_of(request, hub);
+  const std::string_view token = token_of(request, hub);
   if (token.empty()) return std::nullopt;
   const std::string digest = secret_digest(token);
   const auto row = hub.database.query_one(

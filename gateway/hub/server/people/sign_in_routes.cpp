@@ -78,11 +78,7 @@ Response sign_in(const Request& request, Hub& hub) {
     throw HttpError(403,
                     "this hub does not accept that passkey; use another, or ask an administrator for an invitation");
   }
-  // A passkey that is shared between devices always counts 0.
-  const auto advanced = hub.database.execute(
-      "UPDATE person_keys SET passkey_counter = $2 WHERE id = $1 AND (passkey_counter < $2 OR passkey_counter = 0)",
-      {key->number(0), *counter});
-  if (advanced == 0) throw HttpError(403, "this passkey's counter went back, so it may have been copied; use another");
+  advance_counter(*hub.database.connect(), key->number(0), *counter);
   return start_session(request, hub, key->number(0));
 }
 

@@ -1,4 +1,4 @@
-#include "audit/record/as_json.h"
+#include "audit/encoding/as_json.h"
 
 #include <stdexcept>
 

@@ -1,4 +1,4 @@
-#include "gateway/hooks/agents/json_check.h"
+#include "gateway/json/json_check.h"
 
 #include <set>
 #include <vector>
