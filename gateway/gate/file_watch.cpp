@@ -40,7 +40,12 @@ FileTime file_clock_now() {
 FileWatch::FileWatch(std::vector<std::filesystem::path> files) {
   for (std::filesystem::path& file : files) {
     const std::optional<Stamp> stamp = stamp_of(file);
-    entries_.push_back({std::move(file), stamp});
+    std::filesystem::path folder = file.parent_path() / "";
+    if (!stamp && !folder.empty() && !stamp_of(folder)) {
+      by_missing_folder_[std::move(folder)].push_back(std::move(file));
+    } else {
+      entries_.push_back({std::move(file), stamp});
+    }
   }
 }
 
@@ -51,6 +56,10 @@ std::optional<FileWatch::Stamp> FileWatch::stamp_of(const std::filesystem::path&
 }
 
 bool FileWatch::has_changed() const {
+  const auto exists = [](const std::filesystem::path& path) { return stamp_of(path).has_value(); };
+  for (const auto& [folder, files] : by_missing_folder_) {
+    if (exists(folder) && std::ranges::any_of(files, exists)) return true;
+  }
   return std::ranges::any_of(entries_, [](const Entry& entry) { return stamp_of(entry.file) != entry.stamp; });
 }
 

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -20,7 +21,7 @@ class FileWatch {
   // Remembers the files as they are now, missing ones included.
   explicit FileWatch(std::vector<std::filesystem::path> files);
 
-  // Costs one stat for each file.
+  // Costs one stat for each file, or for each folder that is missing.
   bool has_changed() const;
   // Whether a file was changed at `time` or later. A second change within one tick may leave no trace, so a watch
   // is only to be trusted if this is false for the time at which it was made.
@@ -45,6 +46,7 @@ class FileWatch {
   static std::optional<Stamp> stamp_of(const std::filesystem::path& file);
 
   std::vector<Entry> entries_;
+  std::map<std::filesystem::path, std::vector<std::filesystem::path>> by_missing_folder_;
 };
 
 }  // namespace postern::gateway

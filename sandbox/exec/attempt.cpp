@@ -16,12 +16,10 @@ using Words = std::vector<std::string>;
 
 // Returns the words of the program's interpreter, if it is a script.
 Words add_program(ExecAttempt& attempt, const CallerView& view, const std::string& path, Words front) {
-  const ProgramFile file = view.open_program(path);
-  AttemptedProgram program{.paths = policy::follow_links(view, path),
-                           .may_be_written = file.is_on_writable_mount || file.former_path,
-                           .front = std::move(front)};
-  if (file.former_path) program.paths.push_back(*file.former_path);
-  attempt.programs.push_back(std::move(program));
+  ProgramFile file = view.open_program(path);
+  attempt.programs.push_back({.paths = std::move(file.paths),
+                              .may_be_written = file.is_on_writable_mount || file.has_no_path,
+                              .front = std::move(front)});
   return interpreter_words(file.start);
 }
 

@@ -155,12 +155,13 @@ Fd CallerView::open_followed(const std::string& path) const try {
 
 ProgramFile CallerView::open_program(const std::string& path) const try {
   met_writable_link_ = false;
-  const std::string end = policy::follow_links(*this, path).back();
-  ProgramFile program;
+  ProgramFile program{.paths = policy::follow_links(*this, path)};
+  const std::string end = program.paths.back();
   Fd file = open(end);
   if (S_ISLNK(status_of(file).st_mode) && is_in_proc(file)) {
     const std::string description = read_link(file, "");
-    program.former_path = description.substr(0, description.rfind(" (deleted)"));
+    program.paths.push_back(description.substr(0, description.rfind(" (deleted)")));
+    program.has_no_path = true;
     file = open_through(open(std::string(parent_of(end))), std::string(last_name_of(end)));
   }
   if (!is_executable(file)) throw ExecFails(EACCES);

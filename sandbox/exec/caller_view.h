@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "policy/query/file_system.h"
 #include "sandbox/exec/caller.h"
@@ -10,12 +11,13 @@
 namespace postern::sandbox {
 
 struct ProgramFile {
-  std::string start;  // As much of its content as the kernel looks at.
+  std::vector<std::string> paths;  // As it was named, and after each link.
+  std::string start;               // As much of its content as the kernel looks at.
   // Whether it, or a link on the way to it, lies on a mount that the command can write. Where even the root is
   // writable, mounts do not follow the file rules, and this is false.
   bool is_on_writable_mount = false;
-  // For a file that no path leads to, such as a deleted one: what it was last called.
-  std::optional<std::string> former_path;
+  // No path leads to it, as to a deleted file. The last of `paths` is then what it was last called.
+  bool has_no_path = false;
 };
 
 // `keep` is for callers that may be another user's, which only privilege can examine.
