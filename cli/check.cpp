@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "cli/colour.h"
 #include "cli/commands.h"
 #include "cli/json_output.h"
 #include "cli/policy_flags.h"
@@ -30,7 +31,7 @@ struct Options {
 void print_text(const policy::Answer& answer) {
   const policy::Decision& decision = answer.decision;
   const policy::Explanation explanation = explain(answer.action, decision);
-  fmt::print("{}: {}\n", name_of(decision.verdict), printable(describe(answer.action)));
+  fmt::print("{}: {}\n", coloured_for(stdout, name_of(decision.verdict)), printable(describe(answer.action)));
   if (const auto* file = std::get_if<policy::FileAction>(&answer.action.subject); file && file->paths.size() > 1) {
     fmt::print("  which leads to {}\n", printable(file->paths.back()));
   }
@@ -49,7 +50,7 @@ void print_text(const policy::Answer& answer) {
 }
 
 void print_text(const policy::shell::Judgement& judgement) {
-  fmt::print("{}{}: ", name_of(judgement.verdict), judgement.unsure ? " (unsure)" : "");
+  fmt::print("{}{}: ", coloured_for(stdout, name_of(judgement.verdict)), judgement.unsure ? " (unsure)" : "");
   if (!judgement.finding) return fmt::print("no rule forbids anything that it does\n");
   const policy::shell::Finding& finding = *judgement.finding;
   fmt::print("{}\n{}", finding.cause, excerpt(finding.word));

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "cli/colour.h"
 #include "cli/commands.h"
 #include "cli/json_output.h"
 #include "cli/standalone_flags.h"
@@ -49,7 +50,7 @@ std::optional<std::uint64_t> chosen_budget(const Options& options) {
 // Warnings are for `lint`, but one that says a statement is ignored explains why it changes nothing.
 std::shared_ptr<const policy::Policy> load(const std::string& path, const Options& options, bool shows_warnings) {
   const policy::Standalone loaded = policy::load_standalone(path, options.layers.options());
-  if (!loaded.policy || shows_warnings) fmt::print(stderr, "{}", render(loaded.diagnostics));
+  if (!loaded.policy || shows_warnings) print_diagnostics(render(loaded.diagnostics));
   if (!loaded.policy) throw std::runtime_error(fmt::format("{} has errors, so nothing was compared", path));
   return loaded.policy;
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "cli/colour.h"
 #include "cli/commands.h"
 #include "cli/json_output.h"
 #include "cli/policy_flags.h"
@@ -47,7 +48,7 @@ int doctor(const DoctorFlags& flags) {
   sandbox::fill_standard_streams();
   const policy::Places places = flags.policy.places();
   const policy::Loaded loaded = policy::load(places);
-  fmt::print(stderr, "{}", grammar::render(loaded.diagnostics));
+  print_diagnostics(grammar::render(loaded.diagnostics));
 
   const std::vector<Check> checks = gateway::check_up(places, loaded);
   const bool ok = std::ranges::count(checks, Check::Result::failed, &Check::result) == 0;

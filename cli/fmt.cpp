@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "cli/colour.h"
 #include "cli/commands.h"
 #include "cli/json_output.h"
 #include "gateway/os/replace_file.h"
@@ -105,7 +106,7 @@ int format(const Options& options) {
     } catch (const std::runtime_error& error) {
       diagnostics.error(grammar::whole_file(path.string()), error.what());
     }
-    fmt::print(stderr, "{}", render(diagnostics));
+    print_diagnostics(render(diagnostics));
     if (diagnostics.has_errors()) status = exit_status::bad_input;
     if (line > 0 && options.check) status = std::max(status, exit_status::findings);
     if (line > 0 && !options.json) print_change(path, line, options);

@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/colour.h"
 #include "cli/commands.h"
 #include "cli/json_output.h"
 #include "cli/standalone_flags.h"
@@ -99,7 +100,7 @@ int run_lint(const Options& options) {
   const auto write = writers.at(
       choose("format", options.format.value_or(options.json ? "json" : "text"), {"text", "json", "github", "sarif"}));
   const Findings findings = find_all(options);
-  print_exactly(write(findings));
+  print_exactly(write == with_summary ? coloured_for(stdout, write(findings)) : write(findings));
 
   const auto is_unreadable = [](const lint::Finding& each) {
     return is_error(each) && each.diagnostic.location.span.line == 0;

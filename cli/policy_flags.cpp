@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/colour.h"
 #include "gateway/hub/client/sync.h"
 
 namespace postern::cli {
@@ -13,7 +14,7 @@ namespace {
 void print_first_warnings(const grammar::Diagnostics& diagnostics) {
   constexpr std::size_t most = 5;
   const std::vector<grammar::Diagnostic> all = diagnostics.sorted();
-  for (std::size_t i = 0; i < std::min(all.size(), most); ++i) fmt::print(stderr, "{}", render(all[i]));
+  for (std::size_t i = 0; i < std::min(all.size(), most); ++i) print_diagnostics(render(all[i]));
   if (all.size() > most) fmt::print(stderr, "... and {} more, which `postern show` lists\n", all.size() - most);
 }
 
@@ -43,7 +44,7 @@ std::vector<std::string> PolicyFlags::words() const {
 }
 
 policy::Loaded report(policy::Loaded loaded, Warnings warnings) {
-  if (!loaded.policy || warnings == Warnings::shown) fmt::print(stderr, "{}", render(loaded.diagnostics));
+  if (!loaded.policy || warnings == Warnings::shown) print_diagnostics(render(loaded.diagnostics));
   if (!loaded.policy) throw std::runtime_error("the policy has errors, so nothing was done");
   if (warnings == Warnings::few) print_first_warnings(loaded.diagnostics);
   return loaded;

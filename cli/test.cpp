@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "audit/os/file.h"
+#include "cli/colour.h"
 #include "cli/commands.h"
 #include "cli/json_output.h"
 #include "cli/standalone_flags.h"
@@ -90,7 +91,7 @@ int test(const Options& options) {
   std::size_t ran = 0;
   std::size_t failed = 0;
   for (const policy::Standalone& subject : subjects) {
-    fmt::print(stderr, "{}", render(subject.diagnostics));
+    print_diagnostics(render(subject.diagnostics));
     const TestResult& result = results.emplace_back(run_expectations(subject, time));
     ran += result.trials.size();
     failed += result.failures();

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "audit/encoding/encoding.h"
+#include "cli/colour.h"
 #include "cli/diff.h"
 #include "cli/hub/commands.h"
 #include "cli/json_output.h"
@@ -50,7 +51,7 @@ int publish(const Options& options) {
   server::Publication publication{.by = operator_name(), .least_serial = least_serial(options)};
   server::Hub hub = options.database.open();
   const server::Draft draft = server::draft_rule_set(hub, options.file, four_eyes(options));
-  fmt::print(stderr, "{}", render(draft.compiled.diagnostics));
+  print_diagnostics(render(draft.compiled.diagnostics));
   if (!draft.compiled.policy) throw std::runtime_error("the policy has errors, so nothing was published");
 
   const policy::TestResult tests = run_expectations(draft.compiled, policy::now());
@@ -58,7 +59,7 @@ int publish(const Options& options) {
   nlohmann::json result{{"published", false}, {"passed", passed}, {"failed", tests.failures()}};
   if (tests.failures() > 0) {
     for (const policy::Trial& trial : tests.trials) {
-      if (!trial.passed()) fmt::print(stderr, "{}", render_failure(trial));
+      if (!trial.passed()) print_diagnostics(render_failure(trial));
     }
     fmt::print(stderr, "postern: {} of {} expectations failed, so nothing was published\n", tests.failures(),
                tests.trials.size());
