@@ -76,6 +76,15 @@ class Planner {
       if (kind == FileKind::unknown || (kind == FileKind::missing && stand_in == StandIn::nothing)) continue;
       limit(name, Exposure::read_only);
       if (end && stand_in == StandIn::blank) plan_.blanks.insert(*end);
+      if (kind == FileKind::missing) reserve_protected_folders_above(*end);
+    }
+  }
+
+  // Made only to hold a placeholder, such a folder would be open to the command.
+  void reserve_protected_folders_above(std::string_view path) {
+    for (std::string above(parent_of(path)); !above.empty() && snapshot_.kind_of(above) == FileKind::missing;
+         above = std::string(parent_of(above))) {
+      if (judge_.rule_on(above).ceiling != Exposure::writable) limit(above, Exposure::read_only);
     }
   }
 

@@ -147,7 +147,8 @@ class ControlSearch {
   void add_push_hooks(const std::string& git_folder, const std::string& relative) {
     const std::string folder = child_of(git_folder, relative);
     const auto real = follow(snapshot_, folder).end;
-    if (!real || !is_within(*real, git_folder)) add_hooks(folder);
+    if (!real || !is_within(*real, git_folder) || is_within(*real, workspace_)) return add_hooks(folder);
+    warn(*real, "is where git looks for hooks on a push. It holds the repository, so they are not protected");
   }
 
   void add_checkout(const std::string& top) {

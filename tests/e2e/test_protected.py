@@ -91,7 +91,7 @@ def test_a_relative_hooks_path_is_protected_where_a_push_would_look(world, folde
              f"chmod +x .git/{folder}/pre-receive")
     refused(world, f"rm -rf .git/{folder.split('/')[0]}; {plant}")
     works(world, "echo 2 > a && git commit -qam second")
-    assert sorted(os.listdir(world.workspace / ".git")) == before
+    assert sorted(os.listdir(world.workspace / ".git")) == before and appeared(world) == set()
     on_host(world, f"{plant} && git push -q . HEAD:refs/heads/other && test -f .git/ran")
 
 

@@ -35,7 +35,8 @@ TEST(Repositories, HooksAtTheTopGetAWarning) {
   machine.write("/w/.git/config", "[core]\nhooksPath = .");
   const auto plan = machine.plan("");
   EXPECT_EQ(plan.exposure_of("/w"), Exposure::writable);
-  EXPECT_THAT(plan.warnings, ElementsAre(HasSubstr("not protected")));
+  EXPECT_THAT(plan.warnings, ElementsAre(HasSubstr("holds the workspace"), HasSubstr("holds the repository")));
+  EXPECT_EQ(plan.exposure_of("/w/.git"), Exposure::writable);
 }
 
 TEST(Repositories, AnOuterGitFolderIsWritableOnlyIfItNamesTheWorkspace) {
