@@ -63,10 +63,12 @@ class Unquoted {
   char quote_ = '\0';
 };
 
-bool starts_with_assignment(std::string_view text) {
+bool starts_with_variable(std::string_view text) {
   const std::size_t end = text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_");
-  return end != npos && end > 0 && text[end] == '=' && text.find(' ') != npos;
+  return end != npos && end > 0 && text[end] == '=';
 }
+
+bool starts_with_assignment(std::string_view text) { return starts_with_variable(text) && text.find(' ') != npos; }
 
 std::string_view without_assignments(std::string_view text) {
   while (starts_with_assignment(text)) text.remove_prefix(text.find(' ') + 1);
@@ -122,8 +124,9 @@ Rendering render_command(std::string_view pattern, Verdict verdict, std::string_
 
   Rendering rendering;
   if (command.has_stand_in) rendering.remark = {Change::widened, "`*` stands for what a pattern cannot hold"};
-  if (const std::string program(without_assignments(text)); program != text) {
-    if (program == "*") {
+  if (starts_with_variable(text)) {
+    const std::string program(without_assignments(text));
+    if (program == "*" || starts_with_variable(program)) {
       return unusable("a program is judged without the variables that are set for it, and this rule names no program",
                       "write a rule for each program that it is meant for");
     }

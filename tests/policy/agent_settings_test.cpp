@@ -226,6 +226,7 @@ TEST(SettingsJson, SlipsAreWarningsWithTheirLine) {
       {R"x("permissions": {"deny": ["Bash(rm -rf"]})x", "not a rule"},
       {R"x("permissions": {"deny": ["bash(rm *)"]})x", "did you mean `Bash`?"},
       {R"x("permissions": {"deny": ["Bash(command:rm *)"]})x", "only the agent itself"},
+      {R"x("permissions": {"deny": ["Bash(LD_PRELOAD=*)"]})x", "without the variables"},
       {R"x("permissions": {"deny": ["Bash(A=1 B=2:*)"]})x", "without the variables"},
       {R"x("permissions": {"deny": ["Bash(echo * >> .env)"]})x", "without its redirections"},
       {R"x("permissions": {"deny": ["mcp__a(x)"]})x", "never matches"},
