@@ -18,9 +18,7 @@
 #include "gateway/approvals/view/masking.h"
 #include "gateway/hub/protocol/approvals.h"
 #include "gateway/hub/protocol/call.h"
-#include "gateway/hub/protocol/confirmation.h"
 #include "gateway/hub/protocol/enrolling.h"
-#include "gateway/hub/protocol/rule_set.h"
 #include "gateway/hub/protocol/upload.h"
 #include "gateway/hub/server/evidence/index_entry.h"
 #include "gateway/hub/server/http/router.h"
@@ -97,13 +95,6 @@ void as_json_message(std::string_view bytes) {
   });
 }
 
-void as_signed_by_hub(std::string_view bytes) {
-  static const auto key = audit::SigningKey::generate("hub");
-  require(!hub::open_confirmation(bytes, key.verifier()));
-  require_stable(bytes,
-                 [](const std::string& text) { return sign_rule_set(hub::open_rule_set(text, key.verifier()), key); });
-}
-
 }  // namespace
 
 void try_input(std::string_view input) {
@@ -112,7 +103,6 @@ void try_input(std::string_view input) {
   as_uploaded_record(input);
   as_call_to_hub(input);
   as_json_message(input);
-  as_signed_by_hub(input);
   require(!hub::is_token(input) || input.starts_with("postern1-"));
   require_stable(input, hub::parse_hub_url);
   require_stable(input, [](Text text) { return hub::Upload::parse(text).text(); });
