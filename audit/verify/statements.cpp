@@ -7,7 +7,6 @@
 #include <fmt/format.h>
 
 #include "audit/record/moment.h"
-#include "audit/record/record.h"
 
 namespace postern::audit {
 namespace {

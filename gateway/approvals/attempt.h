@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "audit/record/moment.h"
 #include "gateway/approvals/ledger/terms.h"
 #include "gateway/approvals/particulars.h"
 #include "gateway/gate/gate.h"
@@ -24,7 +25,7 @@ struct Attempt {
   Particulars particulars;
   std::function<void(Admission)> done;
   std::vector<std::uint64_t> decisions;  // Each ruling's seq.
-  std::optional<std::chrono::sys_time<std::chrono::milliseconds>> deadline;
+  std::optional<audit::Moment> deadline;
   Terms terms;
 
   // The rulings under `rulebook`. Nothing if it consults a field that the actions were made without.

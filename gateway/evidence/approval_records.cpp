@@ -1,7 +1,6 @@
 #include "gateway/evidence/approval_records.h"
 
 #include "audit/record/moment.h"
-#include "audit/record/record.h"
 #include "gateway/evidence/json_writer.h"
 
 namespace postern::gateway {

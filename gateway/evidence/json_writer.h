@@ -40,7 +40,7 @@ class JsonWriter {
   // Both write the member `name`, and NAME_omitted if some items did not fit.
   void list(std::string_view name, std::size_t count, const std::function<void(std::size_t)>& write_item);
   void texts(std::string_view name, std::span<const std::string> values);
-  // As `texts`, with a digest for each word that is plainly a credential.
+  // As `texts`, with a digest for each word that is plainly a credential, and no shell's script.
   void command(std::string_view name, std::span<const std::string> words);
   // Writes NAME_omitted, unless `count` is 0.
   void omitted(std::string_view name, std::size_t count);

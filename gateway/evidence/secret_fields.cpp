@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 #include "grammar/text/text.h"
 
@@ -18,7 +19,6 @@ bool is_authentication_header(std::string_view field) {
 }
 
 constexpr std::string_view blanks = " \t\n";
-constexpr auto none = std::string_view::npos;
 
 // Far fewer than for headers, since `--author` and `sort --key` are no secrets.
 bool names_a_secret(std::string_view name) {
@@ -31,7 +31,7 @@ bool names_a_secret(std::string_view name) {
 
 bool is_secret_header(std::string_view previous, std::string_view word) {
   const std::size_t colon = word.find(':');
-  if (colon == none || word.find_first_of(blanks) < colon) return false;
+  if (colon == npos || word.find_first_of(blanks) < colon) return false;
   const std::string name = grammar::lower_case(word.substr(0, colon));
   const bool is_header =
       previous == "-H" || previous == "--header" || word.starts_with("-H") || word.starts_with("--header=");
@@ -40,10 +40,10 @@ bool is_secret_header(std::string_view previous, std::string_view word) {
 
 bool is_url_with_password(std::string_view word) {
   const std::size_t scheme_end = word.find("://");
-  if (scheme_end == none) return false;
+  if (scheme_end == npos) return false;
   word.remove_prefix(scheme_end + 3);
   const std::size_t at = word.substr(0, word.find('/')).rfind('@');
-  return at != none && word.find(':') < at;
+  return at != npos && word.find(':') < at;
 }
 
 // Takes a word off the front of `text`, roughly as a shell would, and returns it without its quotes.
@@ -51,7 +51,7 @@ std::string take_word(std::string_view& text) {
   std::string word;
   for (char quote = 0; !text.empty(); text.remove_prefix(1)) {
     const char c = text.front();
-    if (quote == 0 && std::string_view(" \t\n;|&<>()`").find(c) != none) break;
+    if (quote == 0 && std::string_view(" \t\n;|&<>()`").find(c) != npos) break;
     if (quote == 0 ? c == '"' || c == '\'' : c == quote) {
       quote = quote == 0 ? c : '\0';
       continue;
@@ -62,14 +62,15 @@ std::string take_word(std::string_view& text) {
   return word;
 }
 
-bool could_hold_command(std::string_view word) {
-  const bool starts_with_assignment = !word.starts_with('-') && word.find('=') < word.find(':');
-  return has_shell_operator(word) || (starts_with_assignment && word.find_first_of(blanks) != none);
-}
-
 }  // namespace
 
 bool has_shell_operator(std::string_view text) { return text.find_first_of("$`\n;|&<>()") != npos; }
+
+bool could_hold_command(std::string_view word) {
+  const auto name_end = std::ranges::find_if(word, [](unsigned char c) { return c != '_' && std::isalnum(c) == 0; });
+  const bool starts_with_assignment = name_end != word.end() && std::string_view("=+[").find(*name_end) != npos;
+  return has_shell_operator(word) || (starts_with_assignment && word.find_first_of(blanks) != npos);
+}
 
 std::string without_credentials(std::string_view text) {
   std::string result;
@@ -90,13 +91,25 @@ std::string without_credentials(std::string_view text) {
   return result;
 }
 
+std::string without_query_and_login(std::string url) {
+  const std::size_t colon = url.find(':');
+  const std::size_t slashes = colon == npos || url.starts_with("//") ? 0 : colon + 1;
+  const std::size_t host = url.compare(slashes, 2, "//") == 0 ? slashes + 2 : 0;
+  const std::string authority = url.substr(host, url.find_first_of("/?#", host) - host);
+  const std::size_t port = authority.starts_with('[') || authority.find('@') != npos ? npos : authority.find(':');
+  const bool has_bad_port = port != npos && authority.find_first_not_of("0123456789", port + 1) != npos;
+  const std::size_t at = url.rfind('@', has_bad_port ? npos : host + authority.size());
+  if (at != npos && at >= host) url.erase(host, at + 1 - host);
+  return url.substr(0, url.find_first_of("?#"));
+}
+
 bool is_secret_argument(std::string_view previous, std::string_view word) {
   if (is_secret_header(previous, word)) return true;
   // A script that mentions a secret is still evidence.
-  if (word.find_first_of(blanks) != none) return false;
+  if (word.find_first_of(blanks) != npos) return false;
   const std::size_t equals = word.find('=');
-  return (equals != none && names_a_secret(word.substr(0, equals))) || is_url_with_password(word) ||
-         (previous.starts_with("--") && previous.find('=') == none && names_a_secret(previous) &&
+  return (equals != npos && names_a_secret(word.substr(0, equals))) || is_url_with_password(word) ||
+         (previous.starts_with("--") && previous.find('=') == npos && names_a_secret(previous) &&
           !word.starts_with("--"));
 }
 

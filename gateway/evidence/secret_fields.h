@@ -16,8 +16,13 @@ bool is_secret_argument(std::string_view previous, std::string_view word);
 
 // Whether a shell could run a part of `text`, or end a command in it.
 bool has_shell_operator(std::string_view text);
+// The same, or it is a command behind an assignment, as `A=authorization: rm x` is.
+bool could_hold_command(std::string_view word);
 
 // Shell text with `<credential>` for each such word. It need not parse, and a word that could hold a command stays.
 std::string without_credentials(std::string_view text);
+
+// A URL as records hold it. It need not be valid: a password goes even if it lacks its escapes.
+std::string without_query_and_login(std::string url);
 
 }  // namespace postern::gateway

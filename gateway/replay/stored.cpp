@@ -7,7 +7,6 @@
 
 #include "audit/encoding/encoding.h"
 #include "audit/record/moment.h"
-#include "audit/record/record.h"
 #include "policy/ir/names.h"
 
 namespace postern::gateway::replay {

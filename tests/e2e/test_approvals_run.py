@@ -37,6 +37,14 @@ def test_a_program_starts_once_for_each_approval(each_user):
     assert events(world) == ["requested", "approved", "used", "requested", "denied"]
 
 
+def test_the_approver_sees_a_script_that_looks_like_a_credential(world):
+    world.policy("ask exec sh")
+    run = start(world, "sh -c 'A=authorization: touch a' 'Authorization: Bearer hunter2'; true")
+    assert the_request(world)["action"] == "exec sh -c 'A=authorization: touch a' <masked, 29 bytes>"
+    approve(world)
+    assert run.wait(DEADLINE) == 0 and exists(world, "a")
+
+
 def test_a_programs_retry_must_be_in_the_same_folder(world):
     world.policy("ask exec touch")
     run = start(world, "mkdir d; touch a; read; (cd d; touch a); touch a", hold="0")

@@ -262,6 +262,12 @@ def test_an_argument_that_is_plainly_a_credential_is_stored_as_a_digest(world):
             assert stored == word
 
 
+@pytest.mark.parametrize("script", ["A=authorization: true", "authorization:;true", "TOKEN=;true"])
+def test_a_script_cannot_pass_for_a_credential(world, script):
+    assert world.postern("run", "--", "sh", "-c", script).returncode == 0
+    assert world.records()[1]["action"]["words"] == ["sh", "-c", script]
+
+
 def test_programs_that_start_together_share_commits(world):
     # Each commit is slowed, so that there are always calls waiting for the next.
     trace = world.root / "syncs"

@@ -161,22 +161,25 @@ def test_the_refusal_and_the_list_say_what_and_why(project):
     assert all(part in reason for part in (".env", "no-secrets", "policy.gate:2", "Keys stay here"))
     call(project, "codex", "mcp__mail__send", {"password": "hunter2"}, "--agent", "reviewer")
     call(project, "claude", "WebFetch", {"url": "https://docs.example.test/a?token=hunter2"})
-    call(project, "claude", "WebFetch", {"url": "https://me:hunter2@docs.example.test/a"})
+    for url in ("https://me:hunter2@docs.example.test/a", "https://me:hunter2/x@a.test/", "https://me:hunter2#x@a.test",
+                "me:hunter2@a.test//x", "https://docs.example.test:443/@scope/a"):
+        call(project, "claude", "WebFetch", {"url": url})
     call(project, "claude", "Write", {"file_path": "a.txt", "content": "hunter2"})
     listing = project.postern("audit", "list").stdout
     assert "claude Bash: cd src" in listing and f"[read {project.workspace}/.env; no-secrets, " in listing
     assert "reviewer mcp__mail__send" in listing and "refused, since nobody could be asked" in listing
     assert "claude WebFetch: https://docs.example.test/a " in listing and "\x1b" not in listing
-    assert "hunter2" not in json.dumps(project.records())
+    assert "hunter2" not in json.dumps(project.records()) and "docs.example.test:443/@scope/a" in listing
 
 
 def test_shell_text_is_recorded_without_plain_credentials(world):
     kept = """TOKEN="$(id)" sh -c 'A=authorization: id'; x --token; echo "it's\\" """
     text = "API_TOKEN=hunter2 curl -H 'Authorization: Bearer hunter2' --password hunter2|cat; " + kept
+    text = "git -c 'http.extraHeader=Authorization: Bearer hunter2'; " + text
     call(world, "claude", "Bash", {"command": text})
     [record] = world.records()
-    assert record["hook"]["deeds"] == [
-        {"kind": "shell", "text": "<credential> curl -H <credential> --password <credential>|cat; " + kept}]
+    hidden = "git -c <credential>; <credential> curl -H <credential> --password <credential>|cat; "
+    assert record["hook"]["deeds"] == [{"kind": "shell", "text": hidden + kept}]
     assert "hunter2" not in json.dumps(record)
 
 

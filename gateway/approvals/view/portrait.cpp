@@ -34,7 +34,7 @@ std::string headline_of(const policy::Action& action) {
   std::string text = "exec";
   std::string_view previous;
   for (const std::string& word : exec->words) {
-    const bool is_secret = is_secret_argument(previous, word) && !has_shell_operator(word);
+    const bool is_secret = is_secret_argument(previous, word) && !could_hold_command(word);
     text += " " + (is_secret ? mask(word) : quoted_if_spaced(with_secrets_masked(word, Masked::command)));
     previous = word;
   }

@@ -21,15 +21,9 @@ using policy::Verdict;
 // Agents cut a longer reason, or take it for a broken answer.
 constexpr std::size_t max_cause_bytes = 4000;
 
-// As in the proxy's records, a URL's query stays out. So does a password.
 std::string recorded_text(const Deed& deed) {
   if (deed.kind == Deed::Kind::shell || deed.kind == Deed::Kind::foreign_shell) return without_credentials(deed.text);
-  if (deed.kind != Deed::Kind::fetch) return deed.text;
-  std::string url = deed.text.substr(0, deed.text.find_first_of("?#"));
-  const std::size_t slashes = url.find("//");
-  const std::size_t host = slashes == std::string::npos ? 0 : slashes + 2;
-  const std::size_t at = url.rfind('@', url.find('/', host));
-  return at == std::string::npos || at < host ? url : url.erase(host, at + 1 - host);
+  return deed.kind == Deed::Kind::fetch ? without_query_and_login(deed.text) : deed.text;
 }
 
 class Settlement {

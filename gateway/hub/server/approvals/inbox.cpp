@@ -161,12 +161,12 @@ Response answer_request(const Request& request, Hub& hub) {
     if (!is_open(asked)) {
       throw HttpError(409, fmt::format("it no longer waits: it is {}", asked.at("state").get<std::string>()));
     }
-    if (answer.approves) require_approvable(connection, asked, handle, answer.signature);
     const std::uint64_t added = connection.execute(
         "INSERT INTO approval_answers (request, person, approves, reason, signature) VALUES ($1, $2, $3, $4, $5) "
         "ON CONFLICT DO NOTHING",
         {id, handle, answer.approves, answer.reason, answer.signature});
     if (added == 0) throw HttpError(409, "you have answered it already");
+    if (answer.approves) require_approvable(connection, asked, handle, answer.signature);
     if (!answer.approves) connection.execute("UPDATE approvals SET state = 'denied' WHERE id = $1", {id});
     result = inbox.detail(id);
   });
