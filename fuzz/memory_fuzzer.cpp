@@ -74,7 +74,7 @@ std::optional<Reading> plain_arguments(std::size_t table) {
     if (offset >= mapped) return std::nullopt;
     used += sizeof(std::uint64_t);
     if (used >= max_argument_bytes) return E2BIG;
-    const Reading word = plain_string(offset, max_argument_bytes - used, E2BIG);
+    Reading word = plain_string(offset, max_argument_bytes - used, E2BIG);
     if (std::holds_alternative<int>(word)) return word;
     used += words.emplace_back(std::get<Words>(word).front()).size() + 1;
   }
