@@ -37,7 +37,8 @@ void as_record(const Words& words) {
   const nlohmann::json recorded = nlohmann::json::parse(std::move(writer).take()).at("words");
   for (std::size_t i = 0; i < recorded.size(); ++i) {
     require(!recorded[i].is_string() || recorded[i] == words.at(i));
-    const bool is_script = words.front() == "sh" && words[i].find(';') != npos && words[i].size() < 4096;
+    const bool is_script =
+        i > 1 && words[0] == "sh" && words[1] == "-c" && words[i].find(';') != npos && words[i].size() < 4096;
     require(!is_script || recorded[i].is_string() || recorded[i].contains("b64"));
   }
 }

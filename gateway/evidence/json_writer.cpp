@@ -140,8 +140,9 @@ void JsonWriter::texts(std::string_view name, std::span<const std::string> value
 }
 
 void JsonWriter::command(std::string_view name, std::span<const std::string> words) {
+  const std::size_t scripts_from = first_place_for_script(words);
   const auto write_word = [&](std::size_t i) {
-    const bool is_script = words.front().ends_with("sh") && could_hold_command(words[i]);
+    const bool is_script = i >= scripts_from && could_hold_command(words[i]);
     if (i == 0 || is_script || !is_secret_argument(words[i - 1], words[i])) return text(words[i]);
     object([&] { digest_members(words.subspan(i, 1)); });
   };

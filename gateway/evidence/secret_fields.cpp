@@ -5,6 +5,7 @@
 #include <cctype>
 
 #include "grammar/text/text.h"
+#include "policy/shell/programs/table.h"
 
 namespace postern::gateway {
 namespace {
@@ -36,6 +37,11 @@ bool is_secret_header(std::string_view previous, std::string_view word) {
   const bool is_header =
       previous == "-H" || previous == "--header" || word.starts_with("-H") || word.starts_with("--header=");
   return name.ends_with("authorization") || (is_header && is_authentication_header("header." + name));
+}
+
+bool is_shell(std::string_view program) {
+  using policy::shell::programs::find_program;
+  return find_program(program.substr(program.rfind('/') + 1)) == find_program("sh");
 }
 
 bool is_url_with_password(std::string_view word) {
@@ -70,6 +76,18 @@ bool could_hold_command(std::string_view word) {
   const auto name_end = std::ranges::find_if(word, [](unsigned char c) { return c != '_' && std::isalnum(c) == 0; });
   const bool starts_with_assignment = name_end != word.end() && std::string_view("=+[").find(*name_end) != npos;
   return has_shell_operator(word) || (starts_with_assignment && word.find_first_of(blanks) != npos);
+}
+
+std::size_t first_place_for_script(std::span<const std::string> words) {
+  for (std::size_t i = 1; i < words.size(); ++i) {
+    const std::string& word = words[i];
+    if (word.starts_with('-') || word.starts_with('+')) {
+      if (!word.starts_with("--") && word.find('c') != npos && is_shell(words.front())) return i + 1;
+    } else if (word.find_first_of("./") != npos && !words[i - 1].ends_with("file")) {
+      break;  // A script's file, whose own options follow. Of a shell's options, only `--rcfile` and its like take one.
+    }
+  }
+  return words.size();
 }
 
 std::string without_credentials(std::string_view text) {

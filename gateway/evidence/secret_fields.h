@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -18,6 +20,8 @@ bool is_secret_argument(std::string_view previous, std::string_view word);
 bool has_shell_operator(std::string_view text);
 // The same, or it is a command behind an assignment, as `A=authorization: rm x` is.
 bool could_hold_command(std::string_view word);
+// The index after a shell's `-c`, or the number of words if they give no shell a script.
+std::size_t first_place_for_script(std::span<const std::string> words);
 
 // Shell text with `<credential>` for each such word. It need not parse, and a word that could hold a command stays.
 std::string without_credentials(std::string_view text);

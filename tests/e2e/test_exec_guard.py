@@ -262,10 +262,23 @@ def test_an_argument_that_is_plainly_a_credential_is_stored_as_a_digest(world):
             assert stored == word
 
 
-@pytest.mark.parametrize("script", ["A=authorization: true", "authorization:;true", "TOKEN=;true"])
-def test_a_script_cannot_pass_for_a_credential(world, script):
-    assert world.postern("run", "--", "sh", "-c", script).returncode == 0
-    assert world.records()[1]["action"]["words"] == ["sh", "-c", script]
+@pytest.mark.parametrize("options, script", [
+    ("sh -c", "A=authorization: true"), ("sh -c", "authorization:;true"), ("sh -uc -o noglob", "TOKEN=;true"),
+    ("sh -o noglob +c", "TOKEN=;true"), ("bash -posix --rcfile ./none -c", "TOKEN=;true")])
+def test_a_script_cannot_pass_for_a_credential(world, options, script):
+    words = [*options.split(), script]
+    assert world.postern("run", "--", *words).returncode == 0
+    assert world.records()[1]["action"]["words"] == words
+
+
+@pytest.mark.parametrize("program", ["./deploy.sh", "sh deploy.sh", "./publish -c x"])
+def test_a_password_with_a_shells_characters_is_no_script(world, program):
+    for name in ("deploy.sh", "publish"):
+        (world.workspace / name).write_text("#!/bin/sh\n")
+        (world.workspace / name).chmod(0o755)
+    assert world.postern("run", "--", *program.split(), "--password", "hunter$2", "--token=hunter(2").returncode == 0
+    recorded = json.dumps(world.records())
+    assert "--password" in recorded and "hunter" not in recorded
 
 
 def test_programs_that_start_together_share_commits(world):
