@@ -49,6 +49,7 @@ class Backend {
   virtual std::string program() const = 0;
   // Call it once, in place of the confinement's own.
   virtual Listeners await_ready() { return confinement().await_ready(); }
+  // Take it after `await_ready`, which may start the wall again.
   virtual Confinement& confinement() = 0;
   // Kills all that still runs, and returns once that is gone. Only `files` may be used afterwards.
   virtual void close() = 0;

@@ -82,21 +82,21 @@ Check try_sandbox(const policy::Places& places, const policy::Loaded& loaded) {
   if (const std::optional<std::string> notice = enclosure.fallback_notice()) {
     return {.name = "sandbox", .result = Check::Result::warning, .detail = "commands would be " + *notice};
   }
-  sandbox::Confinement* const confinement = &enclosure.confinement();
   sandbox::Listeners listeners = enclosure.await_ready();
+  sandbox::Confinement& confinement = enclosure.confinement();
   const sandbox::ExecListener execs(std::move(listeners.execs), std::move(listeners.sockets));
 
   const sandbox::Fd nothing(sandbox::checked(::open("/dev/null", O_RDWR | O_CLOEXEC), "cannot open /dev/null"));
   const sandbox::Fd errors = sandbox::memory_file();
-  confinement->start({.words = {"/bin/sh", "-c", ":"}, .directory = places.roots.workspace},
-                     {.files = {sandbox::duplicate(nothing.get()), sandbox::duplicate(nothing.get()),
-                                sandbox::duplicate(errors.get())}});
-  if (const std::optional<sandbox::ExecCall> call = execs.next(confinement->events())) {
+  confinement.start({.words = {"/bin/sh", "-c", ":"}, .directory = places.roots.workspace},
+                    {.files = {sandbox::duplicate(nothing.get()), sandbox::duplicate(nothing.get()),
+                               sandbox::duplicate(errors.get())}});
+  if (const std::optional<sandbox::ExecCall> call = execs.next(confinement.events())) {
     // A machine that keeps one process from looking into another would have every program refused.
     sandbox::inspect_exec(*call, sandbox::Privilege::drop);
     execs.proceed(*call);
   }
-  if (const int status = confinement->next_event().status(); status != 0) {
+  if (const int status = confinement.next_event().status(); status != 0) {
     throw std::runtime_error(fmt::format("/bin/sh ended with {} inside\n{}", status, sandbox::content_of(errors)));
   }
   Check check{.name = "sandbox", .detail = "ran a command with " + enclosure.program()};

@@ -116,8 +116,8 @@ class Run {
   }
 
   int serve_command() {
-    sandbox::Confinement& confinement = enclosure_.confinement();
     sandbox::Listeners listeners = enclosure_.await_ready();
+    sandbox::Confinement& confinement = enclosure_.confinement();
     const sandbox::Guest* const guest = enclosure_.guest();
     const policy::Roots& roots = guest != nullptr ? guest->roots : roots_;
     ClientTrust::Provision trust = trust_.provide(enclosure_.given_folder());

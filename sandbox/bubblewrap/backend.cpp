@@ -17,6 +17,8 @@ namespace {
 
 using policy::Setting;
 
+constexpr int max_launches = 5;
+
 // The host's sockets that `sandbox.socket_paths` names, past any links.
 std::vector<std::string> find_named_sockets(const Site& site, std::vector<std::string>& warnings) {
   const policy::Settings& settings = site.loaded.policy->settings();
@@ -60,13 +62,13 @@ class Sandbox final : public Backend {
         files_(as_mounts_see_it(site.loaded, options_.socket_paths), site.places, site.time, site.fields),
         confinement_(launch_bubblewrap(bubblewrap_.path, files_, options_)) {
     // The caller must know now whether to do without.
-    if (!site.loaded.policy->settings().enabled(Setting::sandbox_required)) ready_ = confinement_->await_ready();
+    if (!site.loaded.policy->settings().enabled(Setting::sandbox_required)) ready_ = await_launch();
   }
 
   std::string program() const override {
     return fmt::format("bubblewrap {} ({})", bubblewrap_.version.text(), bubblewrap_.path);
   }
-  Listeners await_ready() override { return ready_ ? std::move(*ready_) : confinement_->await_ready(); }
+  Listeners await_ready() override { return ready_ ? std::move(*ready_) : await_launch(); }
   Confinement& confinement() override { return *confinement_; }
   void close() override { confinement_.reset(); }
   FileWall* files() override { return &files_; }
@@ -74,6 +76,17 @@ class Sandbox final : public Backend {
   std::vector<std::string> warnings() const override { return warnings_; }
 
  private:
+  Listeners await_launch() {
+    for (int launches = 1;; ++launches) {
+      try {
+        return confinement_->await_ready();
+      } catch (const CannotStart& failure) {
+        if (launches == max_launches || !lost_a_mount(failure)) throw;
+      }
+      confinement_ = launch_bubblewrap(bubblewrap_.path, files_, options_);
+    }
+  }
+
   BubblewrapProgram bubblewrap_;
   std::vector<std::string> warnings_;
   SandboxOptions options_;

@@ -59,6 +59,8 @@ Obstacle obstacle_in(std::string_view output) {
   return mentions(output, {"mount proc", "max_user_namespaces"}) ? Obstacle::proc : Obstacle::none_known;
 }
 
+bool lost_a_mount(const CannotStart& failure) { return mentions(failure.what(), {"Unable to apply mount flags"}); }
+
 CannotStart diagnose(std::string_view program, std::string_view output, const NamespaceSwitches& switches) {
   const std::string said = on_one_line(output);
   if (is_powerless(output) && switches.apparmor_restricts) {

@@ -28,6 +28,10 @@ struct NamespaceSwitches {
 enum class Obstacle { none_known, namespaces, proc };
 Obstacle obstacle_in(std::string_view output);
 
+// Bubblewrap lists the host's mounts and then makes each read-only. It fails if one goes in between, as when a
+// container ends.
+bool lost_a_mount(const CannotStart& failure);
+
 // `output` is what bubblewrap and the stage printed.
 CannotStart diagnose(std::string_view program, std::string_view output, const NamespaceSwitches& switches);
 

@@ -213,6 +213,22 @@ def test_run_and_doctor_give_cause_and_cure(each_user, script, cause, cure):
     assert check["result"] == "failed" and cause in check["detail"] and cure in check["cure"]
 
 
+@pytest.mark.parametrize("cause, failures, status, launches", [
+    ("Unable to apply mount flags", 4, 0, 5), ("Unable to apply mount flags", 5, 125, 5), ("No such file", 1, 125, 1)])
+def test_bubblewrap_starts_again_if_a_mount_goes(world, cause, failures, status, launches):
+    tally = world.root / "tally"
+    folder = fake_bwrap(world, world.mkdir(world.root / "bin"), f"""
+        if [ $1 = --args ]; then
+            echo >>{tally}
+            [ $(/usr/bin/wc -l <{tally}) -le {failures} ] && echo "bwrap: Can't bind mount / on /: {cause}" && exit 1
+        fi
+        exec {shutil.which("bwrap")} "$@"
+        """)
+    result = world.postern("run", "--", "/bin/touch", "ran", env={"PATH": folder})
+    assert (result.returncode, len(tally.read_text())) == (status, launches), result.stderr
+    assert (world.workspace / "ran").exists() == (cause not in result.stderr) == (status == 0)
+
+
 def test_a_machine_without_user_namespaces(each_user):
     without = ("bwrap", "--unshare-user", "--disable-userns", "--dev-bind", "/", "/", each_user.binary)
     result = each_user.host(*without, "run", "--", "touch", "ran")
