@@ -5,6 +5,7 @@
 #include <cctype>
 
 #include "grammar/text/text.h"
+#include "policy/shell/programs/paths.h"
 #include "policy/shell/programs/table.h"
 
 namespace postern::gateway {
@@ -40,8 +41,8 @@ bool is_secret_header(std::string_view previous, std::string_view word) {
 }
 
 bool is_shell(std::string_view program) {
-  using policy::shell::programs::find_program;
-  return find_program(program.substr(program.rfind('/') + 1)) == find_program("sh");
+  namespace programs = policy::shell::programs;
+  return programs::find_program(programs::base_name(program)) == programs::find_program("sh");
 }
 
 bool is_url_with_password(std::string_view word) {
@@ -82,7 +83,7 @@ std::size_t first_place_for_script(std::span<const std::string> words) {
   for (std::size_t i = 1; i < words.size(); ++i) {
     const std::string& word = words[i];
     if (word.starts_with('-') || word.starts_with('+')) {
-      if (!word.starts_with("--") && word.find('c') != npos && is_shell(words.front())) return i + 1;
+      if (!word.starts_with("--") && word.find('c') != npos) return is_shell(words.front()) ? i + 1 : words.size();
     } else if (word.find_first_of("./") != npos && !words[i - 1].ends_with("file")) {
       break;  // A script's file, whose own options follow. Of a shell's options, only `--rcfile` and its like take one.
     }
