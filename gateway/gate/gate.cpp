@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <new>
 
 #include <fmt/core.h>
 
@@ -32,8 +33,11 @@ Requester with_rule_set(Requester requester, const policy::Places& places) {
 }  // namespace
 
 Refusal not_recorded(const WriteFailure& failure) {
+  // The log's thread has a heap of its own, so it can run short before a crowd is turned away.
+  const bool lacks_memory = failure.cause == std::bad_alloc().what();
   return {.kind = Refusal::Kind::not_recorded,
-          .cause = "the evidence log cannot be written: " + grammar::printable(failure.cause),
+          .cause = lacks_memory ? "the gate has run out of memory, so the evidence log cannot be written"
+                                : "the evidence log cannot be written: " + grammar::printable(failure.cause),
           .next_step = "Nothing was done. Try again once the log can be written."};
 }
 
